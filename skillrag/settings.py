@@ -1,0 +1,80 @@
+"""One validated settings object."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skillrag.errors import SkillRagError
+
+METHODS = ("none", "single", "wide", "probing", "skill")
+ROUTERS = ("prompt", "trained")
+RETRIEVERS = ("bm25", "rank-bm25")
+PRECISIONS = ("nf4", "int8", "full")
+PROBERS = ("full", "states")
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {"k": 5, "rounds": 3, "router": "prompt", "prober": "states"}
+}
+
+MAX_K = 10
+MAX_ROUNDS = 5
+MAX_QUESTION_CHARACTERS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a question is run. Where a field is None, calibration decides."""
+
+    k: int = 3
+    """New passages per retrieval round."""
+    rounds: int = 3
+    """Retrieval rounds at most; the closed-book attempt is not one."""
+    retriever: str = "bm25"
+    router: str | None = None
+    prober: str = "full"
+    """`full` reads hidden states and token probability; `states` is the paper's form."""
+    threshold: float | None = None
+    """One threshold for both gates."""
+    passage_tokens: int = 200
+
+    def __post_init__(self) -> None:
+        _check_whole("k", self.k, 1, MAX_K)
+        _check_whole("rounds", self.rounds, 1, MAX_ROUNDS)
+        _check_whole("passage_tokens", self.passage_tokens, 16, 2000)
+        check_choice("retriever", self.retriever, RETRIEVERS)
+        check_choice("prober", self.prober, PROBERS)
+        if self.router is not None:
+            check_choice("router", self.router, ROUTERS)
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise SkillRagError(f"threshold must be from 0 to 1, not {self.threshold}.")
+
+    @property
+    def max_passages(self) -> int:
+        """The evidence budget of any attempt, in passages of `passage_tokens` each."""
+        return self.k * self.rounds
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "Settings":
+        check_choice("preset", name, tuple(PRESETS))
+        return cls(**PRESETS[name] | changes)
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise SkillRagError(f"Unknown {name} {value!r}: choose from {', '.join(choices)}.")
+
+
+def checked_question(text: str) -> str:
+    # Lone surrogates come from undecodable command lines, and no tokenizer accepts them.
+    question = " ".join(text.encode(errors="replace").decode().split())
+    if not question:
+        raise SkillRagError("The question is blank.")
+    if len(question) > MAX_QUESTION_CHARACTERS:
+        raise SkillRagError(
+            f"The question has {len(question):,} characters; "
+            f"the limit is {MAX_QUESTION_CHARACTERS:,}."
+        )
+    return question
+
+
+def _check_whole(name: str, value: object, low: int, high: int) -> None:
+    if not isinstance(value, int) or not low <= value <= high:
+        raise SkillRagError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")

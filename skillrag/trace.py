@@ -1,0 +1,256 @@
+"""What happened to one question: plain frozen data that every part shares."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, GetPydanticSchema, TypeAdapter
+from pydantic_core import core_schema
+
+from skillrag.settings import Settings
+
+States = NDArray[np.float32]
+"""One pooled hidden state per probed layer: layers by hidden size."""
+
+Outcome = Literal["answered", "abstained", "unsure"]
+
+_KeptOutOfJson = Annotated[
+    States | None, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True)
+]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    revision: str
+    """A digest of the weights, so a copy in a folder is recognised and a fine-tune is not."""
+    precision: str
+    layers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Everything that hidden states depend on."""
+
+    model: ModelInfo
+    answer_prompt: str
+
+    def mismatch(self, running: "Fingerprint") -> str | None:
+        """Why states made under this fingerprint cannot be used with `running`, if so."""
+        if self.model.revision != running.model.revision:
+            other = " (other weights)" if self.model.name == running.model.name else ""
+            return f"it was made with {self.model.name}, not {running.model.name}{other}"
+        if self.model.layers != running.model.layers:
+            return "it was made from other layers of this model"
+        if self.answer_prompt != running.answer_prompt:
+            return "it was made with another answer prompt"
+        return None
+
+
+@dataclass(frozen=True)
+class Cost:
+    prompt_tokens: int = 0
+    read_tokens: int = 0
+    """The part of the prompt that was not in the cache."""
+    written_tokens: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.prompt_tokens + other.prompt_tokens,
+            self.read_tokens + other.read_tokens,
+            self.written_tokens + other.written_tokens,
+            self.seconds + other.seconds,
+        )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval and the number of questions behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    question: str
+    answers: tuple[str, ...] = ()
+    support: tuple[str, ...] = ()
+    kind: str | None = None
+    source: str | None = None
+    """The data set or topic that the question comes from."""
+
+    @property
+    def unanswerable(self) -> bool:
+        return self.kind == "unanswerable"
+
+    @property
+    def gradable(self) -> bool:
+        """Whether an attempt can be called right or wrong."""
+        return bool(self.answers) or self.unanswerable
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    title: str
+    text: str
+    score: float = 0.0
+    cut: str = ""
+    """The end of the text that did not fit the token budget."""
+    source: str = ""
+    """Where it stands in the user's files, such as `handbook.pdf, page 3`."""
+
+
+@dataclass(frozen=True)
+class Search:
+    query: str
+    ranking: tuple[str, ...]
+    """The ids of the top 20 passages."""
+    passages: tuple[Passage, ...]
+    """The best passages that were not evidence already."""
+    step: Literal["search"] = "search"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something the model wrote while a skill ran."""
+
+    label: str
+    text: str
+    malformed: bool = False
+    step: Literal["note"] = "note"
+
+
+Step = Annotated[Search | Note, Field(discriminator="step")]
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    value: float
+    weight: float
+    """How far this signal pushed the router toward its choice, in log odds."""
+
+
+@dataclass(frozen=True)
+class Routing:
+    router: str
+    skill: str
+    scores: dict[str, float]
+    diagnosis: str
+    signals: tuple[Signal, ...] = ()
+    ruled_out: tuple[str, ...] = ()
+    """Skills that were not on offer because they had already failed."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    confidence: float
+    threshold: float
+    gate: Literal["prober", "token probability"]
+    by_layer: tuple[float, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.confidence >= self.threshold
+
+
+@dataclass(frozen=True)
+class Round:
+    skill: str | None
+    steps: tuple[Step, ...]
+    passages: tuple[Passage, ...]
+    dropped: tuple[Passage, ...]
+    prompt: tuple[Message, ...]
+    text: str
+    answer: str
+    logprob: float
+    """The mean log-probability of the answer's tokens."""
+    verdict: Verdict
+    cost: Cost
+    routing: Routing | None = None
+    states: _KeptOutOfJson = field(default=None, compare=False, repr=False)
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        return tuple(step.query for step in self.steps if isinstance(step, Search))
+
+    @property
+    def confidence(self) -> float:
+        return self.verdict.confidence
+
+    @property
+    def routed(self) -> str | None:
+        return self.routing.skill if self.routing else None
+
+    @property
+    def closed_book(self) -> bool:
+        return not self.steps
+
+    @property
+    def is_failure(self) -> bool:
+        """A failure state: the gate turned the attempt down although it had retrieved."""
+        return not self.closed_book and not self.verdict.passed
+
+
+@dataclass(frozen=True)
+class Citation:
+    passage: str
+    title: str
+    sentence: str
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Trace:
+    id: str
+    question: str
+    method: str
+    collection: str
+    model: str
+    answer: str
+    outcome: Outcome
+    reason: str
+    citation: Citation | None
+    rounds: tuple[Round, ...]
+    settings: Settings
+    fingerprint: Fingerprint
+
+    @property
+    def cost(self) -> Cost:
+        return sum((round_.cost for round_ in self.rounds), Cost())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The trace as JSON-ready data, without hidden states."""
+        data: dict[str, Any] = json.loads(_adapter().dump_json(self))
+        for round_, entry in zip(self.rounds, data["rounds"], strict=True):
+            entry.update(
+                queries=list(round_.queries), confidence=round_.confidence, routed=round_.routed
+            )
+        return data
+
+
+def trace_from_json(text: str | bytes) -> Trace:
+    return _adapter().validate_json(text)
+
+
+@cache
+def _adapter() -> TypeAdapter[Trace]:
+    return TypeAdapter(Trace)
