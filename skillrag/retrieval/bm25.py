@@ -1,0 +1,93 @@
+"""BM25 on bm25s, and on rank-bm25 as the slow reference."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillrag.errors import SkillRagError
+from skillrag.retrieval.terms import terms
+from skillrag.trace import Passage
+
+Ranking = list[tuple[int, float]]
+"""Positions in the collection with their scores, best first."""
+
+
+def passage_terms(passage: Passage) -> list[str]:
+    return terms(f"{passage.title}\n{passage.text}")
+
+
+class Bm25:
+    def __init__(self, index: Any) -> None:
+        self._index = index
+
+    @classmethod
+    def build(cls, passages: Iterable[Passage]) -> "Bm25":
+        import bm25s
+
+        vocabulary: dict[str, int] = {}
+        documents = [
+            [vocabulary.setdefault(term, len(vocabulary)) for term in passage_terms(passage)]
+            for passage in passages
+        ]
+        if not vocabulary:
+            raise SkillRagError("There is nothing to index: no passage has a searchable word.")
+        # Lucene's idf stays positive, where Okapi's is zero or less in a tiny collection.
+        index = bm25s.BM25(method="lucene")
+        index.index((documents, vocabulary), show_progress=False)
+        return cls(index)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bm25":
+        import bm25s
+
+        return cls(bm25s.BM25.load(folder, mmap=True, show_progress=False))
+
+    def save(self, folder: Path) -> None:
+        self._index.save(folder, show_progress=False)
+
+    def rank(self, query: str, depth: int) -> Ranking:
+        known = [term for term in terms(query) if term in self._index.vocab_dict]
+        if not known:
+            return []
+        scores = self._index.get_scores(known)
+        return _best(scores, np.flatnonzero(scores > 0), depth)
+
+    def frequency(self, term: str) -> int:
+        """How many passages hold the term."""
+        column = self._index.vocab_dict.get(term)
+        starts = self._index.scores["indptr"]
+        return 0 if column is None else int(starts[column + 1] - starts[column])
+
+    def idf(self, term: str) -> float:
+        held = self.frequency(term)
+        return math.log(1 + (self._index.scores["num_docs"] - held + 0.5) / (held + 0.5))
+
+
+class ReferenceBm25:
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        from rank_bm25 import BM25Okapi
+
+        self._index = BM25Okapi([passage_terms(passage) for passage in passages])
+
+    def rank(self, query: str, depth: int) -> Ranking:
+        wanted = terms(query)
+        # A match can score zero or less here, so the score cannot say what matched.
+        matches = [
+            position
+            for position, counts in enumerate(self._index.doc_freqs)
+            if any(term in counts for term in wanted)
+        ]
+        return _best(self._index.get_scores(wanted), np.array(matches, dtype=np.intp), depth)
+
+
+def _best(scores: NDArray[np.floating], matches: NDArray[np.intp], depth: int) -> Ranking:
+    if len(matches) > depth:
+        lowest = np.partition(scores[matches], -depth)[-depth]
+        matches = matches[scores[matches] >= lowest]
+    # A stable sort breaks ties by position, so a search always gives the same order.
+    best = matches[np.argsort(-scores[matches], kind="stable")][:depth]
+    return [(int(position), float(scores[position])) for position in best]

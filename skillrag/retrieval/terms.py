@@ -1,0 +1,76 @@
+"""The one tokeniser, for passages and queries alike."""
+
+import unicodedata
+from functools import lru_cache
+from threading import Lock
+
+import regex
+import Stemmer
+
+_CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+_PART = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_CJK}]]+"
+# Parts joined by a hyphen or an underscore, digits joined by a point or a comma, then C++ or C#.
+_WORD = regex.compile(
+    rf"[{_CJK}]+|{_PART}(?:(?:[-_]|(?<=\d)[.,](?=\d)){_PART})*(?:(?<=\p{{L}})(?:\+\+|#))?",
+    regex.VERSION1,
+)
+_IS_CJK = regex.compile(rf"[{_CJK}]")
+_ACCENT = regex.compile("[\u0300-\u036f]")
+_CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|ll|ve|re|d|m|t)\b")
+_THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+# "no" and "not" are missing on purpose: they turn a policy into its opposite.
+STOP_WORDS = frozenset(
+    """a an and are as at be been but by can could did do does for from had has have he her his how
+    i if in into is it its me my of on or our she so that the their them then there these they this
+    to was we were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+
+_stemmer = Stemmer.Stemmer("english")
+_stemming = Lock()
+
+
+def terms(text: str) -> list[str]:
+    """English stems, whole codes and numbers, and character pairs for Chinese and Japanese."""
+    return [term for word in _WORD.findall(_folded(text)) for term in _terms_of(word)]
+
+
+def words(text: str) -> list[regex.Match[str]]:
+    """The text's words as written, with their places."""
+    return list(_WORD.finditer(text))
+
+
+def names(text: str) -> list[str]:
+    """Words that look like names, codes or numbers. A sentence's first capital proves nothing."""
+    found = []
+    for match in words(text):
+        word, before = match.group(), text[: match.start()].rstrip()
+        opens_sentence = not before or before[-1] in ".?!:"
+        marked = any(c.isdigit() or c.isupper() for c in word[1:]) or word[0].isdigit()
+        if terms(word) and (marked or (word[0].isupper() and not opens_sentence)):
+            found.append(word)
+    return list(dict.fromkeys(found))
+
+
+def _folded(text: str) -> str:
+    if not text.isascii():
+        bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", bare).casefold().translate(_STROKED)
+    return _CLITIC.sub("", text.lower())
+
+
+@lru_cache(maxsize=200_000)
+def _terms_of(word: str) -> tuple[str, ...]:
+    if _IS_CJK.match(word):
+        return tuple(word[i : i + 2] for i in range(max(len(word) - 1, 1)))
+    parts = _THOUSANDS.sub("", word).replace("_", "-").split("-")
+    with _stemming:
+        stems = [
+            _stemmer.stemWord(part) if part.isalpha() else part
+            for part in parts
+            if part not in STOP_WORDS
+        ]
+    # KB-310 is found by KB310 and by KB 310.
+    is_code = len(parts) > 1 and any(character.isdigit() for character in word)
+    return ("".join(parts), *stems) if is_code else tuple(stems)
