@@ -1,0 +1,126 @@
+"""A file's bytes or text: decompressed, decoded and within the size limit."""
+
+import codecs
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from skillrag.errors import SkillRagError, one_line
+from skillrag.ingest import limits
+
+_BLOCK = 1 << 20
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def plain_name(path: Path) -> Path:
+    """The file's name without `.gz`."""
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
+
+
+def suffix_of(path: Path) -> str:
+    return plain_name(path).suffix.lower()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before any error: readers say only what is wrong with it."""
+    try:
+        yield
+    except SkillRagError as error:
+        raise SkillRagError(one_line(SkillRagError(f"Cannot read {path}: {error}"))) from error
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Guard a library's parser, which may raise anything at a damaged file."""
+    try:
+        yield
+    except SkillRagError:
+        raise
+    except Exception as error:
+        raise SkillRagError(f"it is damaged, or is not {kind} ({one_line(error)}).") from error
+
+
+@contextmanager
+def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes]]:
+    try:
+        if not path.is_file():
+            raise SkillRagError("it is not a file." if path.exists() else "there is no such file.")
+        limits.check_size(path.stat().st_size, limit)
+        with path.open("rb") as stored:
+            packed = stored.read(2) == b"\x1f\x8b"
+            stored.seek(0)
+            yield _unpacked(stored, limit) if packed else stored
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise SkillRagError(f"its gzip data is damaged or cut short ({error}).") from error
+    except OSError as error:
+        raise SkillRagError(f"it cannot be opened ({error.strerror or error}).") from error
+
+
+@contextmanager
+def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
+    """The file as text, with every kind of line ending read as a line feed."""
+    with open_bytes(path, limit) as stream:
+        encoding = _encoding(stream)
+        stream.seek(0)
+        try:
+            with io.TextIOWrapper(stream, encoding) as text:
+                yield text
+        except UnicodeDecodeError as error:
+            raise SkillRagError(
+                f"it starts as {error.encoding} text but does not stay so: save it as UTF-8."
+            ) from error
+
+
+@contextmanager
+def open_office(path: Path, kind: str) -> Iterator[IO[bytes]]:
+    """A DOCX or XLSX file, which is a ZIP archive unless it is locked."""
+    with open_bytes(path, limits.DOCUMENT_BYTES) as stream, parsing(kind):
+        if stream.read(4) == b"\xd0\xcf\x11\xe0":
+            raise SkillRagError(
+                "it is locked with a password or in the old Office format: "
+                f"save it as {kind} without a password."
+            )
+        with zipfile.ZipFile(stream) as archive:
+            # zipfile never reads past a member's declared size, so the sum can be trusted.
+            size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(size, limits.DOCUMENT_BYTES, unpacked=True)
+        stream.seek(0)
+        yield stream
+
+
+def _unpacked(stored: IO[bytes], limit: int) -> IO[bytes]:
+    stream = gzip.GzipFile(fileobj=stored)
+    # The size in a gzip trailer wraps at 4 GB and covers one member only, so count instead.
+    limits.check_size(stream.seek(limit + 1), limit, unpacked=True)
+    stream.seek(0)
+    return cast(IO[bytes], stream)
+
+
+def _encoding(stream: IO[bytes]) -> str:
+    block = stream.read(_BLOCK)
+    for mark, encoding in _MARKS.items():
+        if block.startswith(mark):
+            return encoding
+    while block:
+        # Ending a block with its line keeps every character whole.
+        block += stream.readline(4 * limits.RECORD_CHARACTERS)
+        if not block.isascii() or b"\0" in block:
+            return _detected(block)
+        block = stream.read(_BLOCK)
+    return "utf-8"
+
+
+def _detected(sample: bytes) -> str:
+    return "utf-8-sig"
