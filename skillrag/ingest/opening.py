@@ -1,6 +1,5 @@
 """A file's bytes or text: decompressed, decoded and within the size limit."""
 
-import codecs
 import gzip
 import io
 import zipfile
@@ -14,13 +13,6 @@ from skillrag.errors import SkillRagError, one_line
 from skillrag.ingest import limits
 
 _BLOCK = 1 << 20
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def plain_name(path: Path) -> Path:
@@ -79,7 +71,7 @@ def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
                 yield text
         except UnicodeDecodeError as error:
             raise SkillRagError(
-                f"it starts as {error.encoding} text but does not stay so: save it as UTF-8."
+                f"it mixes encodings near {_around(error)!r}: save it as UTF-8."
             ) from error
 
 
@@ -109,18 +101,31 @@ def _unpacked(stored: IO[bytes], limit: int) -> IO[bytes]:
 
 
 def _encoding(stream: IO[bytes]) -> str:
-    block = stream.read(_BLOCK)
-    for mark, encoding in _MARKS.items():
-        if block.startswith(mark):
-            return encoding
-    while block:
-        # Ending a block with its line keeps every character whole.
-        block += stream.readline(4 * limits.RECORD_CHARACTERS)
+    """Judged from the first part of the file that is not plain ASCII."""
+    while block := stream.read(_BLOCK):
         if not block.isascii() or b"\0" in block:
-            return _detected(block)
-        block = stream.read(_BLOCK)
+            return _detected(block + stream.readline(_BLOCK))
     return "utf-8"
 
 
 def _detected(sample: bytes) -> str:
-    return "utf-8-sig"
+    text = sample.decode(errors="replace")
+    faults = text.count("\ufffd") - sample.count("\ufffd".encode())
+    sound = len(text) - len(text.encode("ascii", errors="ignore")) - faults
+    # UTF-8 with a stray byte must fail as UTF-8: any other reading would garble all of it.
+    if "\0" not in text and sound >= 4 * faults:
+        return "utf-8-sig"
+
+    import chardet
+
+    # The detector reads only so far, so spare it the lines that say nothing.
+    if "\0" not in text:
+        sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
+    encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
+    if not encoding or ("\0" in text and not encoding.lower().startswith(("utf-16", "utf-32"))):
+        raise SkillRagError("it holds binary data, not text.")
+    return encoding
+
+
+def _around(error: UnicodeDecodeError) -> str:
+    return error.object[max(error.start - 20, 0) : error.end + 10].decode(errors="replace")

@@ -1,7 +1,10 @@
 """One row of a table or one JSON value, and the names that people give its fields."""
 
+import ast
+import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -18,13 +21,14 @@ class Record:
     """Where it stands in its file, such as `line 3` or `sheet Prices, row 7`."""
     fields: dict[str, Any]
     in_table: bool = False
+    sheet: str = ""
 
     def key(self, names: Names) -> str | None:
         """The field that goes by one of these names, as the file spells it."""
         for name in names:
             if keys := self._keys.get(name):
                 if len(keys) > 1:
-                    raise self.error(f"has both {keys[0]!r} and {keys[1]!r}: keep one of them.")
+                    raise self.error(f"has {keys[0].strip()!r} twice: keep one of them.")
                 return keys[0]
         return None
 
@@ -39,11 +43,21 @@ class Record:
             raise self.error(f"has a list or an object for {self.key(names)!r}, not one value.")
         return as_text(value).strip()
 
+    def texts(self, names: Names, separators: str = "|") -> tuple[str, ...]:
+        """The field as a list. A table's cell spells one as JSON, as Python or with separators."""
+        value = self.get(names)
+        if isinstance(value, str) and self.in_table:
+            value = _listed(value.strip(), separators)
+        values = value if isinstance(value, list) else [value]
+        if any(isinstance(item, list | dict) for item in values):
+            raise self.error(f"needs a text or a list of texts for {self.key(names)!r}.")
+        return tuple(as_text(item) for item in values if item is not None)
+
     def error(self, problem: str) -> SkillRagError:
         return SkillRagError(f"{self.place} {problem}")
 
     def lacks(self, name: str) -> SkillRagError:
-        found = ", ".join(repr(key[:40]) for key in list(self.fields)[:12]) or "none"
+        found = ", ".join(repr(key[:40].strip()) for key in list(self.fields)[:12]) or "none"
         part = "column" if self.in_table else "field"
         return self.error(f"has no {part} named {name!r} (found: {found}).")
 
@@ -70,3 +84,11 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.15g}"
     return "" if value is None else str(value)
+
+
+def _listed(cell: str, separators: str) -> list[Any]:
+    if cell.startswith("[") and cell.endswith("]"):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return list(parse(cell))
+    return [part.strip() for part in re.split(f"[{re.escape(separators)}]", cell) if part.strip()]

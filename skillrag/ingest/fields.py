@@ -1,0 +1,31 @@
+"""The names that each field goes by in people's files."""
+
+from skillrag.ingest.record import Names, folded
+
+
+def _names(spellings: str) -> Names:
+    return tuple(folded(spelling) for spelling in spellings.split())
+
+
+QUESTION = _names(
+    "question questions query question_text user_input prompt input q 问题 frage pregunta"
+)
+QUESTION_ID = _names("id question_id qid query_id 编号")
+GOLD_ANSWERS = _names(
+    "answers golden_answers gold_answers gold_answer expected_answers expected_answer "
+    "correct_answers correct_answer reference_answers reference_answer ground_truths ground_truth"
+)
+ANSWERS = GOLD_ANSWERS + _names(
+    "answer references reference expected gold a 答案 antwort respuesta réponse"
+)
+SUPPORT = _names(
+    "support support_ids support_id supporting_ids supporting_passages passage_ids gold_ids"
+)
+KIND = _names("kind")
+SOURCE = _names("source")
+
+PREDICTION = _names("prediction predictions predicted_answer predicted pred response output")
+
+PASSAGE_ID = _names("id passage_id chunk_id doc_id document_id pid")
+TITLE = _names("title heading 标题")
+TEXT = _names("text contents content passage page_content body 正文 内容")

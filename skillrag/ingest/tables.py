@@ -1,0 +1,171 @@
+"""Tables: CSV, TSV and XLSX rows, under the header that they are found to have."""
+
+import csv
+import datetime
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from skillrag.errors import SkillRagError
+from skillrag.ingest import limits
+from skillrag.ingest.opening import open_office, open_text
+from skillrag.ingest.record import Names, Record, as_text, folded
+
+Row = tuple[int, list[str]]
+"""A row's number, as a spreadsheet shows it, and its cells."""
+
+_TOP_ROWS = 30
+_TOP_LINES = 500
+# A single column has no separator, and its commas are text: a control character stands for that.
+_SEPARATORS = "\x1f,;\t|"
+
+
+def delimited_records(path: Path, known: Names) -> Iterator[Record]:
+    csv.field_size_limit(limits.RECORD_CHARACTERS)
+    with open_text(path, limits.DATA_BYTES) as stream:
+        top = list(islice(stream, _TOP_LINES))
+        separator = max(_SEPARATORS, key=lambda separator: _fit(top, separator, known))
+        rows = _rows(chain(top, stream), separator, _quoted(top, separator))
+        yield from _records(rows, known, "", separator)
+
+
+def sheet_records(path: Path, known: Names) -> Iterator[Record]:
+    import openpyxl
+
+    with open_office(path, "XLSX") as stream:
+        # Its warnings are about styles and extensions, which are not read here.
+        warnings.filterwarnings("ignore", module=r"openpyxl\.")
+        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
+            for sheet in book.worksheets:
+                if sheet.sheet_state != "visible":
+                    continue
+                # Many programs write a wrong size, which would hide the rows beyond it.
+                sheet.reset_dimensions()
+                rows = ([_shown(cell) for cell in row] for row in sheet.iter_rows())
+                yield from _records(enumerate(rows, 1), known, sheet.title, None)
+
+
+def _records(
+    rows: Iterable[Row], known: Names, sheet: str, separator: str | None
+) -> Iterator[Record]:
+    filled = (row for row in rows if _filled(row[1]))
+    top = list(islice(filled, _TOP_ROWS))
+    if not top:
+        return
+    at = _header_at([cells for _, cells in top], known)
+    header = top[at][1]
+    if _filled(header) == 1 and "question" in known and "".join(header).strip()[-1] in "?？":
+        # A bare column of questions.
+        header, at = ["question" if cell.strip() else "" for cell in header], at - 1
+    names = _column_names(header)
+    for number, cells in chain(top[at + 1 :], filled):
+        place = f"sheet {sheet}, row {number}" if sheet else f"row {number}"
+        if separator and _filled(cells[len(names) :]):
+            raise SkillRagError(
+                f"{place} has {len(cells)} cells under a header of {len(names)}: "
+                f"put quotes around any cell that holds {separator!r}."
+            )
+        if cells != header:
+            extra = [f"column {n + 1}" for n in range(len(names), len(cells))]
+            padded = cells + [""] * (len(names) - len(cells))
+            yield Record(place, dict(zip(names + extra, padded, strict=True)), True, sheet)
+
+
+def _header_at(top: Sequence[list[str]], known: Names) -> int:
+    """The first row about as wide as the table, or above it one that names its columns."""
+    widths = [_filled(cells) for cells in top]
+    # One stray long row does not set the width.
+    width = sorted(widths)[-2 if len(top) > 3 else -1]
+    for at, cells in enumerate(top):
+        named = _named(cells, known)
+        # pandas leaves the heading of its index column empty.
+        blank_corner = not cells[0].strip() and widths[at] > 1 and widths[at] == width - 1
+        if named > 1 or 4 * widths[at] >= 3 * width or blank_corner:
+            break
+    if not named:
+        # A title may be as wide as a narrow table, and a header narrower than its rows.
+        for other, cells in enumerate(top[: at + 6]):
+            if _named(cells, known) > (other > at and width > 1):
+                return other
+    return at
+
+
+def _column_names(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        name = " ".join(cell.split()) or f"column {number}"
+        # Trailing space keeps both columns, and leaves them one name to `Record`.
+        while name in names:
+            name += " "
+        names[name] = None
+    return list(names)
+
+
+def _filled(cells: Iterable[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _named(cells: Iterable[str], known: Names) -> int:
+    return sum(folded(cell) in known for cell in cells if len(cell) < 40)
+
+
+def _fit(lines: list[str], separator: str, known: Names) -> tuple[int, float, int]:
+    """How well a separator explains the top of a file: by names, even rows, then columns."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    top = list(islice(filter(_filled, rows), _TOP_ROWS))
+    if not top:
+        return 0, 0, 0
+    header, *body = top[_header_at(top, known) :]
+    even = sum(len(cells) == len(header) for cells in [header, *body]) / len(top)
+    if len(header) == 1:
+        # Better than a separator that only some rows hold, worse than one that most do.
+        return _named(header, known), 0.5, 1
+    return _named(header, known), even, len(header)
+
+
+def _quoted(lines: list[str], separator: str) -> bool:
+    """Whether quotation marks enclose cells. In a TSV or a single column they may be text."""
+    if separator in "\t\x1f":
+        try:
+            list(csv.reader(lines, delimiter=separator, strict=True))
+        except csv.Error as error:
+            # The sample may end inside a cell, which is no fault.
+            return "end of data" in str(error)
+    return True
+
+
+def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
+    # Without `strict`, one unclosed quote silently swallows the rows after it.
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
+    except csv.Error as error:
+        raise SkillRagError(
+            f"row {number + 1} has a quotation mark that is unclosed or out of place ({error})."
+        ) from error
+
+
+def _shown(cell: Any) -> str:
+    """A cell's value as near as matters to how the sheet shows it."""
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if cell.number_format.endswith("%"):
+            return f"{as_text(value * 100)}%"
+        if re.fullmatch("00+", cell.number_format):
+            return as_text(value).zfill(len(cell.number_format))
+    # Excel writes a carriage return in a cell as this escape.
+    return as_text(value).replace("_x000D_", "")
