@@ -28,7 +28,7 @@ def markdown_sections(path: Path) -> Iterator[Section]:
     from markdown_it import MarkdownIt
 
     with open_text(path, limits.TEXT_BYTES) as stream:
-        text, title = stream.read(), ""
+        text, title = stream.read().replace("\0", ""), ""
     if front := _FRONT_MATTER.match(text):
         text, title = text[front.end() :], "".join(_TITLE_LINE.findall(front[1])[:1])
     return _sections(MarkdownIt("commonmark").enable("table").render(text), path, title)

@@ -112,8 +112,9 @@ def _detected(sample: bytes) -> str:
     text = sample.decode(errors="replace")
     faults = text.count("\ufffd") - sample.count("\ufffd".encode())
     sound = len(text) - len(text.encode("ascii", errors="ignore")) - faults
+    wide = 10 * text.count("\0") > len(text)
     # UTF-8 with a stray byte must fail as UTF-8: any other reading would garble all of it.
-    if "\0" not in text and sound >= 4 * faults:
+    if not wide and sound >= 4 * faults:
         return "utf-8-sig"
 
     import chardet
@@ -122,7 +123,7 @@ def _detected(sample: bytes) -> str:
     if "\0" not in text:
         sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
     encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
-    if not encoding or ("\0" in text and not encoding.lower().startswith(("utf-16", "utf-32"))):
+    if not encoding or (wide and not encoding.lower().startswith(("utf-16", "utf-32"))):
         raise SkillRagError("it holds binary data, not text.")
     return encoding
 

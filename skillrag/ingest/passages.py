@@ -8,6 +8,7 @@ from typing import Any
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
 from skillrag.ingest.chunks import Section, chunks, unwrapped
+from skillrag.ingest.cleaning import cleaned
 from skillrag.ingest.fields import GOLD_ANSWERS, PASSAGE_ID, QUESTION, SUPPORT, TEXT, TITLE
 from skillrag.ingest.markup import docx_sections, html_sections, markdown_sections
 from skillrag.ingest.opening import open_text, plain_name, suffix_of
@@ -73,9 +74,9 @@ def _passages(path: Path, label: str, warn: Callable[[str], None]) -> Iterator[P
 def _chunked(sections: Iterable[Section], label: str) -> Iterator[Passage]:
     for section in sections:
         source = f"{label}, {section.place}" if section.place else label
-        for text in chunks(section.text):
-            id_ = f"{label}#{content_id(section.title, text)}"
-            yield Passage(id_, section.title, text, source=source)
+        title = cleaned(section.title)
+        for text in chunks(cleaned(section.text)):
+            yield Passage(f"{label}#{content_id(title, text)}", title, text, source=source)
 
 
 def _from_records(path: Path, label: str) -> Iterator[Passage]:
@@ -102,7 +103,7 @@ def _ready_made(record: Record, source: str) -> Passage | None:
         return None
     if not (id_ := record.text(PASSAGE_ID)):
         return None
-    title, text = record.text(TITLE), record.text(TEXT)
+    title, text = cleaned(record.text(TITLE)), cleaned(record.text(TEXT))
     if key == "contents" and "\n" in text:
         # FlashRAG puts the title on the first line, often in quotes.
         first, rest = text.split("\n", 1)

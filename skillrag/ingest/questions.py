@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
+from skillrag.ingest.cleaning import cleaned, is_fence
 from skillrag.ingest.fields import ANSWERS, KIND, QUESTION, QUESTION_ID, SOURCE, SUPPORT
 from skillrag.ingest.opening import naming, open_text, suffix_of
 from skillrag.ingest.publishers import published
@@ -45,7 +46,7 @@ def pasted_questions(text: str) -> list[Question]:
 
 def _lines(lines: Iterable[str]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
-        if text := line.replace("\ufeff", "").strip():
+        if (text := cleaned(line)) and not is_fence(text):
             yield Record(f"line {number}", {"question": text})
 
 
@@ -81,7 +82,7 @@ def _questions(records: Iterable[Record]) -> list[Question]:
 
 
 def _question(record: Record, number: int) -> Question:
-    text = " ".join(record.text(QUESTION).split())
+    text = " ".join(cleaned(record.text(QUESTION)).split())
     if not text:
         raise record.error("has a blank question.")
     if len(text) > limits.QUESTION_CHARACTERS:
@@ -95,7 +96,7 @@ def _question(record: Record, number: int) -> Question:
     return Question(
         id=record.text(QUESTION_ID) or str(number),
         question=text,
-        answers=_distinct(answers),
+        answers=_distinct(map(cleaned, answers)),
         support=_distinct(record.texts(SUPPORT, separators="|;\n")),
         kind="unanswerable" if kind.lower() == "unanswerable" else kind or None,
         # Other tools keep objects under this name, which say nothing of a topic.

@@ -27,6 +27,8 @@ class Record:
         """The field that goes by one of these names, as the file spells it."""
         for name in names:
             if keys := self._keys.get(name):
+                # MongoDB's exports add an `_id` beside the user's own `id`.
+                keys = [key for key in keys if key[0] != "_"] or keys
                 if len(keys) > 1:
                     raise self.error(f"has {keys[0].strip()!r} twice: keep one of them.")
                 return keys[0]

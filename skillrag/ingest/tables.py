@@ -12,6 +12,7 @@ from typing import Any
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
+from skillrag.ingest.cleaning import is_fence
 from skillrag.ingest.opening import open_office, open_text
 from skillrag.ingest.record import Names, Record, as_text, folded
 
@@ -52,15 +53,14 @@ def sheet_records(path: Path, known: Names) -> Iterator[Record]:
 def _records(
     rows: Iterable[Row], known: Names, sheet: str, separator: str | None
 ) -> Iterator[Record]:
-    filled = (row for row in rows if _filled(row[1]))
+    filled = (row for row in rows if _filled(row[1]) and not is_fence(row[1][0]))
     top = list(islice(filled, _TOP_ROWS))
     if not top:
         return
     at = _header_at([cells for _, cells in top], known)
     header = top[at][1]
-    if _filled(header) == 1 and "question" in known and "".join(header).strip()[-1] in "?？":
-        # A bare column of questions.
-        header, at = ["question" if cell.strip() else "" for cell in header], at - 1
+    if "question" in known and (implied := _implied_header(header)):
+        header, at = implied, at - 1
     names = _column_names(header)
     for number, cells in chain(top[at + 1 :], filled):
         place = f"sheet {sheet}, row {number}" if sheet else f"row {number}"
@@ -89,9 +89,20 @@ def _header_at(top: Sequence[list[str]], known: Names) -> int:
     if not named:
         # A title may be as wide as a narrow table, and a header narrower than its rows.
         for other, cells in enumerate(top[: at + 6]):
-            if _named(cells, known) > (other > at and width > 1):
+            # One known word is enough only for a column of questions.
+            alone = "question" in known and (other < at or width == 1)
+            if _named(cells, known) >= (1 if alone else 2):
                 return other
     return at
+
+
+def _implied_header(first: list[str]) -> list[str] | None:
+    """For questions without a header: a bare column, or DPR's question and list of answers."""
+    if _filled(first) == 1 and "".join(first).strip()[-1] in "?？":
+        return ["question" if cell.strip() else "" for cell in first]
+    if len(first) == 2 and first[1].startswith(("['", '["')):
+        return ["question", "answers"]
+    return None
 
 
 def _column_names(header: list[str]) -> list[str]:
