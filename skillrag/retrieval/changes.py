@@ -50,7 +50,8 @@ def changes_to(
             changes.skipped.append(Skipped(_printable(entry.label), str(error)))
             continue
         moved = None if old else missing.get(entry.label)
-        if moved and moved.sha256 == file.sha256:
+        taken = entry.label in gone and entry.label in labels
+        if moved and moved.sha256 == file.sha256 and not taken:
             old = missing.pop(entry.label)
             gone.discard(entry.label)
         file = replace(file, label=old.label if old else _free_label(entry, labels))

@@ -35,7 +35,7 @@ class Indexed:
     removed: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
-    """About files that were read only in part."""
+    """About files that were read only in part, or could not be read again."""
 
 
 def collection_names() -> list[str]:
@@ -89,24 +89,29 @@ def _update(
     changes = changes_to(stored, paths, remove)
     read: list[str] = []
     warnings: list[str] = []
-    touched = not set(changes.unchanged) <= set(stored)
-    if changes.to_read or changes.removed or touched:
+    restamped = set(changes.unchanged) - set(stored)
+    if changes.to_read or changes.removed or restamped:
         with closing(Draft(version, previous)) as draft:
             for file in changes.removed:
                 draft.remove(file.path)
-            for file in changes.unchanged:
+            for file in restamped:
                 draft.restamp(file)
             read, warnings = _read(draft, changes, report)
-            if paths and not read and not changes.unchanged:
-                raise _nothing_read(changes.skipped)
+            _check_something_read(paths, read, changes)
             if read or changes.removed:
                 count = _build(draft, version, report)
-            elif previous and touched:
+            elif previous and restamped:
                 shutil.copytree(previous / "bm25", version / "bm25")
-        if read or changes.removed or touched:
+        if read or changes.removed or restamped:
             publish(version)
-    elif not changes.unchanged:
-        raise _nothing_read(changes.skipped)
+    else:
+        _check_something_read(paths, read, changes)
+    kept = {file.label for file in stored} - {file.label for file in changes.removed}
+    warnings += [
+        f"{skipped.file}: its earlier passages stay in the collection."
+        for skipped in changes.skipped
+        if skipped.file in kept
+    ]
     return Indexed(
         version.parent.name,
         count,
@@ -193,8 +198,10 @@ def _unknown(name: str) -> SkillRagError:
     )
 
 
-def _nothing_read(skipped: Sequence[Skipped]) -> SkillRagError:
-    if not skipped:
-        return SkillRagError("Nothing could be read: no files were found.")
-    more = f" And {len(skipped) - 3:,} more." if len(skipped) > 3 else ""
-    return SkillRagError(f"Nothing could be read. {' '.join(map(str, skipped[:3]))}{more}")
+def _check_something_read(paths: Sequence[Path], read: Sequence[str], changes: Changes) -> None:
+    if read or changes.unchanged or not paths:
+        return
+    reasons = [str(skipped) for skipped in changes.skipped[:3]] or ["No files were found."]
+    if len(changes.skipped) > 3:
+        reasons.append(f"And {len(changes.skipped) - 3:,} more.")
+    raise SkillRagError(f"Nothing could be read. {' '.join(reasons)}")
