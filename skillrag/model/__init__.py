@@ -1,0 +1,1 @@
+"""Language models: which one runs, and generation with hidden states."""

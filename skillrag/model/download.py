@@ -1,0 +1,120 @@
+"""Finding a model's files: a folder, the cache, or the Hub."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, snapshot_download
+from tqdm import tqdm
+
+from skillrag.errors import SkillRagError, one_line
+from skillrag.progress import Progress, Report
+
+_WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
+_UNWANTED = ["*/*"]
+_DIGEST_SAMPLES = 64
+_DIGEST_SAMPLE_BYTES = 65_536
+
+
+class GatedModelError(SkillRagError):
+    """The model's publisher has not granted access."""
+
+
+def model_folder(name: str, report: Report) -> Path:
+    """The folder that holds the model. A cached model never touches the network."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        folder = _cached(name) or _download(name, report)
+    if not _is_whole(folder):
+        raise SkillRagError(f"{name} is not a usable model: it needs config.json and safetensors.")
+    return folder
+
+
+def weights_digest(folder: Path) -> str:
+    """Identifies the weights from evenly spaced samples, without reading gigabytes."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("*.safetensors")):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for sample in range(_DIGEST_SAMPLES):
+                file.seek(size * sample // _DIGEST_SAMPLES)
+                digest.update(file.read(_DIGEST_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def _snapshot(name: str, **options: Any) -> Any:
+    return snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, **options)
+
+
+def _cached(name: str) -> Path | None:
+    try:
+        folder = Path(_snapshot(name, local_files_only=True))
+    except (OSError, ValueError):
+        return None
+    return folder if _is_whole(folder) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    weights = ["model.safetensors"]
+    if index.exists():
+        weights = json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()
+    return all((folder / file).exists() for file in {"config.json", *weights})
+
+
+def _download(name: str, report: Report) -> Path:
+    doing = f"Downloading {name}"
+    report(Progress(doing))
+    try:
+        files = _snapshot(name, dry_run=True, tqdm_class=_byte_counter(lambda _: None, doing, 0))
+        total = sum(file.file_size for file in files if file.will_download)
+        report(Progress(doing, 0, total, "B"))
+        return Path(_snapshot(name, tqdm_class=_byte_counter(report, doing, total)))
+    except Exception as error:
+        raise _explained(name, error) from error
+
+
+def _byte_counter(report: Report, doing: str, total: int) -> type[Any]:
+    furthest = 0
+
+    class Counter(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            nonlocal furthest
+            # The Hub keeps two byte counters, received and written; either may be ahead.
+            if self.unit == "B" and self.n > furthest:
+                furthest = int(self.n)
+                report(Progress(doing, min(furthest, total), total, "B"))
+
+    return Counter
+
+
+def _explained(name: str, error: BaseException) -> SkillRagError:
+    causes = [error]
+    while cause := causes[-1].__cause__:
+        causes.append(cause)
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    # A gated repository is also a kind of missing one, so it is tested first.
+    if caused_by(errors.GatedRepoError):
+        return GatedModelError(
+            f"{name} is gated: accept its licence at https://huggingface.co/{name}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        )
+    if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
+        return SkillRagError(f"Unknown model {name!r}: it is neither a folder nor on the Hub.")
+    if caused_by(errors.HfHubHTTPError):
+        return SkillRagError(f"The Hub refused the download of {name}: {one_line(causes[-1])}")
+    if caused_by(errors.OfflineModeIsEnabled, errors.DryRunError, ConnectionError):
+        return SkillRagError(
+            f"{name} is not downloaded yet and the Hub cannot be reached: "
+            "check the network, or pass --model a folder."
+        )
+    return SkillRagError(f"The download of {name} failed; try again. {one_line(error)}")

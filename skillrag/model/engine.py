@@ -1,0 +1,153 @@
+"""Continuous batching: each step reads or writes a little of every job that fits."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+from threading import Lock
+
+import torch
+
+from skillrag.errors import SkillRagError
+from skillrag.model.chat import Chat
+from skillrag.model.prefixes import common_length
+from skillrag.model.readers import Feed, Reader
+from skillrag.model.requests import Job
+from skillrag.model.sequence import Sequence
+from skillrag.trace import ModelInfo
+
+_WORTH_WAITING_FOR = 16
+
+
+@dataclass(frozen=True)
+class Limits:
+    sequences: int
+    rows: int
+    """Tokens per forward pass: few enough that Stop answers quickly."""
+    free_rows: int
+    """Up to this many rows cost about as much as one, so drafts may fill them."""
+    positions: int
+
+    def halved(self) -> "Limits":
+        return replace(self, sequences=max(self.sequences // 2, 1), rows=max(self.rows // 2, 1))
+
+
+class Engine:
+    """A `LanguageModel` that any number of threads may submit to and step."""
+
+    def __init__(self, reader: Reader, chat: Chat, info: ModelInfo, limits: Limits) -> None:
+        self.reader, self.chat, self.info = reader, chat, info
+        self.limits = limits if reader.packs else replace(limits, sequences=1, free_rows=0)
+        self._arrivals: deque[Sequence] = deque()
+        self._sequences: list[Sequence] = []
+        self._stepping = Lock()
+
+    @property
+    def width(self) -> int:
+        return self.limits.sequences
+
+    def clip(self, text: str, tokens: int) -> str:
+        return self.chat.clip(text, tokens)
+
+    def submit(self, job: Job) -> None:
+        prompt = self.chat.prompt(job.request)
+        if len(prompt) + job.request.max_tokens > self.limits.positions:
+            job.error = SkillRagError(
+                f"The prompt has {len(prompt):,} tokens and {self.info.name} holds "
+                f"{self.limits.positions:,}: lower k or the number of rounds."
+            )
+            return
+        self._arrivals.append(Sequence(job, self.chat, prompt, self.chat.option_ids(job.request)))
+
+    def step(self) -> None:
+        # Whoever holds the lock advances everyone's jobs, so there is no need to queue for it.
+        if not self._stepping.acquire(timeout=0.05):
+            return
+        try:
+            with torch.inference_mode():
+                self._step()
+        finally:
+            self._stepping.release()
+
+    def _step(self) -> None:
+        while self._arrivals:
+            self._sequences.append(self._arrivals.popleft())
+        self._retire()
+        batch: dict[Sequence, Feed] = {}
+        try:
+            self._schedule(batch)
+            if batch:
+                self._run(batch)
+        except torch.OutOfMemoryError:
+            self._make_do_with_less()
+        except Exception as error:
+            for sequence in batch or self._sequences:
+                sequence.job.error = error
+        self._retire()
+
+    def _schedule(self, batch: dict[Sequence, Feed]) -> None:
+        urgent = [sequence for sequence in self._sequences if sequence.job.urgent]
+        candidates = (urgent or self._sequences)[: self.limits.sequences]
+        rows = 0
+        # Writers go first: they ride along with another job's reading at little cost.
+        for sequence in sorted(candidates, key=lambda s: not s.written):
+            if rows < self.limits.rows and self._admit(sequence, candidates):
+                assert sequence.context is not None
+                unread = sequence.unread
+                tokens = unread[: self.limits.rows - rows]
+                batch[sequence] = Feed(sequence.context, tokens, int(tokens == unread))
+                rows += len(tokens)
+        writers = [sequence for sequence, feed in batch.items() if feed.wanted]
+        spare = min(self.limits.free_rows, self.limits.rows) - rows
+        for sequence in writers:
+            feed, draft = batch[sequence], sequence.draft(spare // len(writers))
+            batch[sequence] = Feed(feed.context, feed.tokens + draft, 1 + len(draft))
+
+    def _admit(self, sequence: Sequence, candidates: list[Sequence]) -> bool:
+        if sequence.context:
+            return True
+        for other in candidates:
+            # Let another job finish reading a start that this one can then reuse.
+            if other.context and not other.written:
+                shared = common_length(other.prompt, sequence.prompt)
+                if shared > len(other.context.tokens) + _WORTH_WAITING_FOR:
+                    return False
+        sequence.context = self.reader.open(sequence.tokens, sequence.room)
+        if sequence.context is None and not any(other.context for other in candidates):
+            # The memory is held by jobs that wait behind this one.
+            self._release(self._sequences)
+            sequence.context = self.reader.open(sequence.tokens, sequence.room)
+        return sequence.context is not None
+
+    def _run(self, batch: dict[Sequence, Feed]) -> None:
+        started = time.perf_counter()
+        feeds = list(batch.values())
+        logits, states = self.reader.read(feeds)
+        per_row = (time.perf_counter() - started) / sum(len(feed.tokens) for feed in feeds)
+        wanted = [feed.wanted for feed in feeds]
+        results = zip(batch.items(), logits.split(wanted), states.split(wanted), strict=True)
+        for (sequence, feed), its_logits, its_states in results:
+            sequence.seconds += per_row * len(feed.tokens)
+            sequence.accept(feed, its_logits, its_states)
+
+    def _make_do_with_less(self) -> None:
+        """After running out of GPU memory: halve the batch. Jobs keep what they have written."""
+        if self.limits == self.limits.halved():
+            self._sequences[0].job.error = SkillRagError(
+                f"{self.info.name} ran out of GPU memory on a single prompt: "
+                "lower k, or choose a smaller model."
+            )
+        self.limits = self.limits.halved()
+        self._release(self._sequences)
+        self.reader.forget()
+        torch.cuda.empty_cache()
+
+    def _retire(self) -> None:
+        ended = [sequence for sequence in self._sequences if sequence.job.ended]
+        self._release(ended)
+        self._sequences = [sequence for sequence in self._sequences if sequence not in ended]
+
+    def _release(self, sequences: list[Sequence]) -> None:
+        for sequence in sequences:
+            if sequence.context:
+                self.reader.close(sequence.context)
+                sequence.context = None

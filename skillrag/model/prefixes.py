@@ -1,0 +1,92 @@
+"""Keys and values of what the model has read, shared between prompts that begin alike."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+# Sharing a short run would keep its whole block alive and add a matrix product to every step.
+_SHORTEST_SHARED = 48
+
+
+@dataclass(eq=False)
+class Block:
+    """Room for the keys and values of consecutive tokens."""
+
+    capacity: int
+    data: Tensor | None = None
+    """Layers, keys or values, heads, tokens, head size. Shaped by the first write."""
+
+    def allocate(self, like: Tensor, layers: int) -> Tensor:
+        if self.data is None:
+            heads, _, size = like.shape[-3:]
+            self.data = like.new_empty(layers, 2, heads, self.capacity, size)
+        return self.data
+
+
+@dataclass(eq=False)
+class Context:
+    """One sequence: the starts of other sequences' blocks, then a block of its own."""
+
+    tokens: list[int]
+    """What has been read. It only grows, so others can safely share any start of it."""
+    shared: list[tuple[Block, int]]
+    own: Block
+
+    def spans(self, length: int) -> list[tuple[Block, int]]:
+        """The blocks that hold the first `length` tokens, with how many each holds."""
+        spans = []
+        for block, held in [*self.shared, (self.own, self.own.capacity)]:
+            if length > 0:
+                spans.append((block, min(held, length)))
+            length -= held
+        return spans
+
+
+def common_length(first: list[int], second: list[int]) -> int:
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))
+
+
+class PrefixCache:
+    """Holds contexts within a budget of tokens, forgetting the least recently used."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._running: list[Context] = []
+        self._finished: list[Context] = []
+
+    def open(self, prompt: list[int], room: int) -> Context | None:
+        """A context that has read all it can of `prompt`; None while memory is short."""
+        source, reused = self._longest_match(prompt[:-1])
+        shared = source.spans(reused) if source else []
+        copied = shared.pop() if shared and shared[-1][1] < _SHORTEST_SHARED else None
+        own = Block(len(prompt) + room - sum(held for _, held in shared))
+        context = Context(prompt[:reused], shared, own)
+        if self._running and _size([*self._running, context]) > self.budget:
+            return None
+        # Stepping over the head of the line keeps worked examples cached while they are in use.
+        self._finished.sort(key=lambda old: any(old.own is block for block, _ in shared))
+        while self._finished and _size([*self._running, *self._finished, context]) > self.budget:
+            self._finished.pop(0)
+        if copied and (data := copied[0].data) is not None:
+            own.allocate(data, len(data))[..., : copied[1], :] = data[..., : copied[1], :]
+        self._running.append(context)
+        return context
+
+    def close(self, context: Context) -> None:
+        self._running.remove(context)
+        self._finished.append(context)
+
+    def clear(self) -> None:
+        self._finished.clear()
+
+    def _longest_match(self, prompt: list[int]) -> tuple[Context | None, int]:
+        matches = [(c, common_length(c.tokens, prompt)) for c in self._finished + self._running]
+        return max(matches, key=lambda match: match[1], default=(None, 0))
+
+
+def _size(contexts: list[Context]) -> int:
+    blocks = {c.own for c in contexts} | {block for c in contexts for block, _ in c.shared}
+    return sum(block.capacity for block in blocks)

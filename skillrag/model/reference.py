@@ -1,0 +1,88 @@
+"""Plain transformers in float32: what the engine's speed and numbers are measured against."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM
+from transformers.generation.streamers import BaseStreamer
+
+from skillrag.model.download import model_folder
+from skillrag.model.readers import Feed, Reader, best_reader
+from skillrag.progress import silent
+from skillrag.trace import States
+
+_CHUNK = 128
+_CACHED_TOKENS = 4000
+
+
+@dataclass(frozen=True)
+class Timing:
+    reading: float
+    """Seconds until the first token."""
+    writing: float
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A model's view of given tokens, one entry for each."""
+
+    logprobs: tuple[float, ...]
+    top_tokens: tuple[int, ...]
+    states: States
+    """Pooled as the engine pools them."""
+
+
+class _Stopwatch(BaseStreamer):
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def put(self, value: object) -> None:
+        self.times.append(time.perf_counter())
+
+    def end(self) -> None:
+        """The last `put` has the time already."""
+
+
+class Reference:
+    def __init__(self, name: str, device: str) -> None:
+        self._network: Any = AutoModelForCausalLM.from_pretrained(
+            model_folder(name, silent), dtype=torch.float32, device_map={"": device}
+        )
+
+    def time_generate(self, prompt: list[int], tokens: int) -> Timing:
+        """Read the prompt afresh and write exactly so many tokens, with `generate`."""
+        stopwatch, ids = _Stopwatch(), torch.tensor([prompt], device=self._network.device)
+        self._network.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            min_new_tokens=tokens,
+            max_new_tokens=tokens,
+            do_sample=False,
+            streamer=stopwatch,
+        )
+        started, first, *_ = stopwatch.times
+        return Timing(first - started, stopwatch.times[-1] - first)
+
+    def reader(self, layers: tuple[int, ...]) -> Reader:
+        """The same weights behind a prefix cache. `time_generate` no longer works afterwards."""
+        return best_reader(self._network, layers, _CACHED_TOKENS)
+
+
+@torch.inference_mode()
+def read_through(reader: Reader, prompt: list[int], continuation: list[int]) -> Reading:
+    """What the model makes of `continuation`, as if it had written it after `prompt`."""
+    context = reader.open(prompt, len(continuation))
+    assert context is not None
+    try:
+        while chunk := prompt[len(context.tokens) : -1][:_CHUNK]:
+            reader.read([Feed(context, chunk, 0)])
+            context.tokens += chunk
+        inputs = [prompt[-1], *continuation[:-1]]
+        logits, states = reader.read([Feed(context, inputs, len(inputs))])
+    finally:
+        reader.close(context)
+    logprobs = logits.log_softmax(-1)[range(len(inputs)), continuation]
+    top = logits.argmax(-1)
+    return Reading(tuple(logprobs.tolist()), tuple(top.tolist()), states.mean(0).cpu().numpy())

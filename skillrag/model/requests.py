@@ -1,0 +1,64 @@
+"""What the loop asks of a model and what it gets back. Nothing here needs torch."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from skillrag.trace import Cost, Message, ModelInfo, States
+
+
+@dataclass(frozen=True)
+class Request:
+    """One greedy generation."""
+
+    messages: tuple[Message, ...]
+    opening: str = ""
+    """The reply's first words, written for the model."""
+    max_tokens: int = 64
+    until: str | None = None
+    """Writing stops as soon as this regular expression matches the written text."""
+    options: tuple[str, ...] = ()
+    """Continuations to weigh against each other at the first written token."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    tokens: tuple[int, ...]
+    logprobs: tuple[float, ...]
+    states: States
+    """Per probed layer, the mean of the hidden states from which the tokens were written."""
+    option_scores: tuple[float, ...]
+    cost: Cost
+
+
+@dataclass(eq=False)
+class Job:
+    """A submitted request, as its owner sees it while the model works."""
+
+    request: Request
+    urgent: bool = False
+    text: str = ""
+    reply: Reply | None = None
+    error: Exception | None = None
+    cancelled: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.cancelled or self.reply is not None or self.error is not None
+
+
+class LanguageModel(Protocol):
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def width(self) -> int:
+        """How many questions are worth running at once."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def step(self) -> None:
+        """Advance the submitted jobs by one short forward pass."""
+
+    def clip(self, text: str, tokens: int) -> str:
+        """The longest start of `text` within so many tokens."""

@@ -1,0 +1,96 @@
+"""One job on its way through the engine: what to read next, and what has been written."""
+
+import re
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from skillrag.errors import SkillRagError
+from skillrag.model.chat import Chat
+from skillrag.model.prefixes import Context
+from skillrag.model.readers import Feed
+from skillrag.model.requests import Job, Reply
+from skillrag.trace import Cost
+
+
+@dataclass(eq=False)
+class Sequence:
+    job: Job
+    chat: Chat
+    prompt: list[int]
+    option_ids: list[int]
+    context: Context | None = None
+    written: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    states: list[Tensor] = field(default_factory=list)
+    option_scores: tuple[float, ...] = ()
+    read_tokens: int = 0
+    seconds: float = 0.0
+
+    @property
+    def tokens(self) -> list[int]:
+        return self.prompt + self.written
+
+    @property
+    def unread(self) -> list[int]:
+        return self.tokens[len(self.context.tokens) if self.context else 0 :]
+
+    @property
+    def room(self) -> int:
+        return self.job.request.max_tokens - len(self.written)
+
+    def draft(self, limit: int) -> list[int]:
+        """Guess the next tokens from where the latest ones last stood: answers copy passages."""
+        tokens, limit = self.tokens, min(limit, self.room - 1)
+        best_length, best_end = 0, 0
+        for end in range(len(tokens) - 2, -1, -1):
+            length = 0
+            while length <= min(end, 3) and tokens[end - length] == tokens[-1 - length]:
+                length += 1
+            if length > best_length:
+                best_length, best_end = length, end
+        # A longer match earns a longer guess.
+        return tokens[best_end + 1 : best_end + 1 + max(0, min(limit, 3 * best_length))]
+
+    def accept(self, feed: Feed, logits: Tensor, states: Tensor) -> None:
+        """Take the result of reading `feed`, up to the first drafted token that was wrong."""
+        drafted = max(feed.wanted - 1, 0)
+        certain = len(feed.tokens) - drafted
+        if not self.written:
+            self.read_tokens += certain
+        feed.context.tokens += feed.tokens[:certain]
+        for row, guess in enumerate([*feed.tokens[certain:], None][: feed.wanted]):
+            token = self._write(logits[row], states[row])
+            if self.job.ended or token != guess:
+                return
+            feed.context.tokens.append(token)
+
+    def _write(self, logits: Tensor, state: Tensor) -> int:
+        if not self.written and self.option_ids:
+            self.option_scores = tuple(logits[self.option_ids].softmax(0).tolist())
+        token = int(logits.argmax())
+        self.written.append(token)
+        self.logprobs.append(float(logits[token] - logits.logsumexp(0)))
+        self.states.append(state)
+        text = self.job.text = self.chat.decode(self.written)
+        until = self.job.request.until
+        if token in self.chat.end_ids or not self.room or (until and re.search(until, text)):
+            self._finish()
+        return token
+
+    def _finish(self) -> None:
+        pooled = torch.stack(self.states).mean(0).cpu()
+        if not pooled.isfinite().all():
+            self.job.error = SkillRagError(
+                "The model's hidden states overflowed: try --precision full."
+            )
+            return
+        self.job.reply = Reply(
+            text=self.job.text,
+            tokens=tuple(self.written),
+            logprobs=tuple(self.logprobs),
+            states=pooled.numpy(),
+            option_scores=self.option_scores,
+            cost=Cost(len(self.prompt), self.read_tokens, len(self.written), self.seconds),
+        )
