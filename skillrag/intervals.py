@@ -1,0 +1,62 @@
+"""95% intervals. Whole questions are resampled, since one question's rounds are not independent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skillrag.trace import Estimate
+
+_RESAMPLES = 2000
+_Z = 1.959964
+
+
+def mean(values: Sequence[float]) -> Estimate | None:
+    """The mean of one value per question, with a percentile bootstrap interval."""
+    if not values:
+        return None
+    data, random = np.asarray(values, dtype=float), np.random.default_rng(0)
+    means = [random.choice(data, len(data)).mean() for _ in range(_RESAMPLES)]
+    return percentile_interval(data.mean(), means, len(data))
+
+
+def share(outcomes: Sequence[float]) -> Estimate | None:
+    """A share of questions, with Wilson's interval: a bootstrap has no width at 0 or 1."""
+    if not outcomes:
+        return None
+    n, value = len(outcomes), float(np.mean(outcomes))
+    centre = (value + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
+    reach = _Z * np.sqrt(value * (1 - value) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return Estimate(value, max(float(centre - reach), 0.0), min(float(centre + reach), 1.0), n)
+
+
+def auroc(right: ArrayLike, scores: ArrayLike, questions: ArrayLike) -> Estimate | None:
+    """None unless there are both right and wrong attempts."""
+    from scipy.stats import rankdata
+
+    labels, values = np.asarray(right, dtype=bool), np.asarray(scores, dtype=float)
+
+    def area(rows: np.ndarray) -> float:
+        # Mann-Whitney's form: scikit-learn's checks of its input would dominate a bootstrap.
+        hits = labels[rows]
+        pairs = hits.sum() * (~hits).sum()
+        beaten = rankdata(values[rows])[hits].sum() - hits.sum() * (hits.sum() + 1) / 2
+        return float(beaten / pairs) if pairs else np.nan
+
+    if labels.all() or not labels.any():
+        return None
+    areas = [area(rows) for rows in resampled_rows(questions)]
+    return percentile_interval(area(np.arange(len(labels))), areas, len(np.unique(questions)))
+
+
+def resampled_rows(questions: ArrayLike) -> list[np.ndarray]:
+    """Row numbers of bootstrap samples in which a question's rows stay together."""
+    _, groups = np.unique(questions, return_inverse=True)
+    count, rows, random = groups.max() + 1, np.arange(len(groups)), np.random.default_rng(0)
+    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 2)
+    return [np.repeat(rows, drawn[groups]) for drawn in draws]
+
+
+def percentile_interval(value: float, resampled: ArrayLike, n: int) -> Estimate:
+    low, high = np.nanpercentile(np.asarray(resampled, dtype=float), [2.5, 97.5])
+    return Estimate(float(value), float(low), float(high), n)

@@ -1,0 +1,1 @@
+"""The algorithm. Start with `solve.py`."""

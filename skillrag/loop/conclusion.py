@@ -1,0 +1,67 @@
+"""From finished rounds to an answer, an outcome and the sentence behind it."""
+
+import re
+from collections.abc import Sequence
+
+from skillrag.loop.kit import Kit
+from skillrag.retrieval.terms import terms
+from skillrag.trace import Citation, Outcome, Passage, Round, Trace
+
+# A full stop after a lone capital is an initial, not the end of a sentence.
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+(?![a-z])|(?<=[。！？])|\n+")
+_LEAST_OVERLAP = 0.5
+
+
+def best_round(rounds: Sequence[Round]) -> Round:
+    """The attempt that the gate accepted, or else the most confident one."""
+    return max(rounds, key=lambda round_: (round_.verdict.passed, round_.confidence))
+
+
+def conclude(
+    kit: Kit, trace_id: str, question: str, method: str, rounds: tuple[Round, ...]
+) -> Trace:
+    best = best_round(rounds)
+    outcome, reason = _outcome(rounds)
+    return Trace(
+        id=trace_id,
+        question=question,
+        method=method,
+        collection=kit.collection.name,
+        model=kit.fingerprint.model.name,
+        answer=best.answer,
+        outcome=outcome,
+        reason=reason,
+        citation=cite(best.answer, f"{question} {best.text}", best.passages),
+        rounds=rounds,
+        settings=kit.settings,
+        fingerprint=kit.fingerprint,
+    )
+
+
+def cite(answer: str, context: str, passages: Sequence[Passage]) -> Citation | None:
+    """The sentence that holds most of the answer; `context` breaks ties."""
+    wanted, related = set(terms(answer)), set(terms(context))
+    if not wanted:
+        return None
+    best, best_fit = None, (_LEAST_OVERLAP, -1)
+    for passage in passages:
+        for sentence in _SENTENCE_BREAK.split(passage.text):
+            held = set(terms(sentence))
+            fit = (len(wanted & held) / len(wanted), len(related & held))
+            if fit > best_fit:
+                best = Citation(passage.id, passage.title, sentence.strip(), passage.source)
+                best_fit = fit
+    return best
+
+
+def _outcome(rounds: tuple[Round, ...]) -> tuple[Outcome, str]:
+    last = rounds[-1]
+    if last.verdict.passed:
+        source = "without retrieval" if last.closed_book else "after retrieval"
+        return "answered", f"The gate accepted the attempt {source}."
+    if last.closed_book:
+        return "unsure", "The gate turned the attempt down, and this method does not retrieve."
+    unmatched = "" if last.passages else " No passage matched any query."
+    if last.routing:
+        return "abstained", f"The router chose to stop.{unmatched} {last.routing.diagnosis}"
+    return "unsure", f"No attempt passed the gate, and no retrieval round is left.{unmatched}"

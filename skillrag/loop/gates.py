@@ -1,0 +1,91 @@
+"""Gates decide whether an attempt can be trusted."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillrag.model.requests import Reply
+from skillrag.trace import States, Verdict
+
+Floats = NDArray[np.floating]
+
+# Used only until a model is calibrated; a guess is likelier to be wrong without evidence.
+_UNCALIBRATED_THRESHOLDS = {True: 0.85, False: 0.8}
+
+
+@dataclass(frozen=True)
+class TokenProbabilityGate:
+    """For a model with no prober: the geometric mean probability of the attempt's tokens."""
+
+    threshold: float | None = None
+
+    def judge(self, reply: Reply, closed_book: bool) -> Verdict:
+        usual = _UNCALIBRATED_THRESHOLDS[closed_book]
+        threshold = usual if self.threshold is None else self.threshold
+        return Verdict(math.exp(fmean(reply.logprobs)), threshold, "token probability")
+
+
+@dataclass(frozen=True)
+class LayerProbes:
+    """One small MLP per layer. Every array's first axis is the layer."""
+
+    mean: Floats
+    scale: Floats
+    hidden_weight: Floats
+    hidden_bias: Floats
+    output_weight: Floats
+    output_bias: Floats
+
+    def probabilities(self, states: States) -> Floats:
+        """Per layer, the probability that the attempt is right. Leading axes are kept."""
+        inputs = (unit_scale(states) - self.mean) / self.scale
+        hidden = np.einsum("...ld,ldh->...lh", inputs, self.hidden_weight) + self.hidden_bias
+        logits = (np.maximum(hidden, 0) * self.output_weight).sum(-1) + self.output_bias
+        return sigmoid(logits)
+
+
+@dataclass(frozen=True)
+class Head:
+    """Puts every round on one probability scale: a logistic regression over `head_inputs`."""
+
+    weights: tuple[float, ...]
+    bias: float
+    threshold_before: float
+    threshold_after: float
+
+
+@dataclass(frozen=True)
+class ProberGate:
+    probes: LayerProbes
+    head: Head
+    threshold: float | None = None
+
+    def judge(self, reply: Reply, closed_book: bool) -> Verdict:
+        by_layer = self.probes.probabilities(reply.states)
+        inputs = head_inputs(by_layer, reply.logprobs, closed_book)
+        confidence = sigmoid(np.dot(inputs, self.head.weights) + self.head.bias)
+        usual = self.head.threshold_before if closed_book else self.head.threshold_after
+        threshold = usual if self.threshold is None else self.threshold
+        return Verdict(float(confidence), threshold, "prober", tuple(by_layer.tolist()))
+
+
+STATE_INPUTS = 2
+"""The first so many of `head_inputs` use no token probability: they are the paper's form."""
+
+
+def head_inputs(by_layer: Floats, logprobs: tuple[float, ...], closed_book: bool) -> list[float]:
+    mean = min(max(float(by_layer.mean()), 1e-4), 1 - 1e-4)
+    return [math.log(mean / (1 - mean)), float(closed_book), fmean(logprobs), min(logprobs)]
+
+
+def unit_scale(states: States) -> States:
+    """States with a root mean square of one, so that layers and precisions are comparable."""
+    size = np.sqrt(np.square(states, dtype=np.float32).mean(-1, keepdims=True))
+    return np.asarray(states / np.maximum(size, 1e-12), dtype=np.float32)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))

@@ -1,0 +1,73 @@
+"""A loaded model together with its calibration: everything needed to run a question."""
+
+import uuid
+from collections.abc import Generator
+
+from skillrag.errors import SkillRagError
+from skillrag.events import Event
+from skillrag.loop.answering import answer_request, prompt_digest
+from skillrag.loop.calibration import find_calibration, shipped_calibrations
+from skillrag.loop.driver import stream
+from skillrag.loop.gates import ProberGate, TokenProbabilityGate
+from skillrag.loop.kit import Gate, Kit, Program, Router
+from skillrag.loop.routers import PromptRouter
+from skillrag.loop.solve import solve
+from skillrag.model.requests import LanguageModel, Request
+from skillrag.progress import Report, silent
+from skillrag.retrieval.collection import Collection
+from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.trace import Fingerprint, Passage
+
+
+class Runtime:
+    def __init__(self, model: LanguageModel, reason: str, notices: tuple[str, ...] = ()) -> None:
+        self.model = model
+        self.reason = reason
+        """Why this model runs and no other."""
+        self.fingerprint = Fingerprint(model.info, prompt_digest())
+        self._model_notices = notices
+        self.reload_calibration()
+
+    @classmethod
+    def load(cls, name: str | None, precision: str | None, report: Report = silent) -> "Runtime":
+        from skillrag.model.loading import load
+
+        loaded = load(name, precision, report)
+        return cls(loaded.engine, loaded.choice.reason, loaded.notices)
+
+    def reload_calibration(self) -> None:
+        self.calibration, notices = find_calibration(self.fingerprint)
+        self.notices = (*self._model_notices, *notices)
+
+    @property
+    def default_router(self) -> str:
+        return self.calibration.card.router if self.calibration else "prompt"
+
+    def kit(self, collection: Collection, settings: Settings) -> Kit:
+        gate: Gate = TokenProbabilityGate(settings.threshold)
+        if self.calibration:
+            head = self.calibration.card.heads[settings.prober]
+            gate = ProberGate(self.calibration.probes, head, settings.threshold)
+        router = self._router(settings.router or self.default_router)
+        return Kit(settings, collection, gate, router, self.fingerprint, self.model.clip)
+
+    def ask(
+        self, question: str, collection: Collection, method: str, settings: Settings
+    ) -> Generator[Event, None, None]:
+        check_choice("method", method, METHODS)
+        kit = self.kit(collection, settings)
+        program = solve(kit, checked_question(question), method, uuid.uuid4().hex[:12])
+        return stream(self.model, program)
+
+    def warm_up(self) -> Program[None]:
+        """Has the model read the worked examples before anyone waits for it."""
+        for evidence in ([], [Passage("", "", "-")]):
+            yield Request(answer_request("?", evidence).messages, max_tokens=1)
+
+    def _router(self, name: str) -> Router:
+        if name == "prompt":
+            return PromptRouter()
+        # It reads no hidden states, so the shipped one serves any model.
+        for calibration in [self.calibration] if self.calibration else shipped_calibrations():
+            return calibration.card.trained_router
+        raise SkillRagError("There is no trained router: calibrate, or use the prompt router.")

@@ -1,0 +1,53 @@
+"""What the `trained` router sees: the question's wording and how the search went.
+
+Hidden states are left out on purpose. A router that read them would make its own choices
+separable in them, and the separability analysis would prove nothing.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from skillrag.retrieval.bm25 import passage_terms
+from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.terms import names, terms
+from skillrag.trace import Passage
+
+_LINK = re.compile(r"\b(?:of the|whose|whoever|that|who|where|which)\b|'s\b", re.IGNORECASE)
+_ALTERNATIVE = re.compile(r"\bor\b", re.IGNORECASE)
+_MOST_LEADS = 4
+_RARE = 6
+
+
+def signals(question: str, evidence: Sequence[Passage], collection: Collection) -> dict[str, float]:
+    index, asked = collection.bm25, set(terms(question))
+    held = [set(passage_terms(passage)) for passage in evidence]
+
+    def share(some: Iterable[str]) -> float:
+        total = sum(map(index.idf, sorted(asked)))
+        return sum(map(index.idf, sorted(asked.intersection(some)))) / total if total else 0.0
+
+    covered = [share(found) for found in held]
+    best = evidence[covered.index(max(covered))] if evidence else Passage("", "", "")
+    uncovered = asked.difference(*held)
+    named = set(terms(" ".join(names(question))))
+    title = set(terms(best.title))
+    in_titles = Counter(term for passage in evidence for term in set(terms(passage.title)) & asked)
+    leads = {
+        term
+        for term in terms(" ".join(names(best.text)))
+        if term.isalpha() and term not in asked | title and 1 < index.frequency(term) <= _RARE
+    }
+    return {
+        "question covered by the best passage": max(covered, default=0.0),
+        "question covered by all the evidence": 1 - share(uncovered),
+        "question words that no passage has": share(t for t in asked if not index.frequency(t)),
+        "question words found only outside the evidence": share(filter(index.frequency, uncovered)),
+        "best passage's title in the question": len(title & asked) / max(len(title), 1),
+        "evidence titled after one subject": max(in_titles.values(), default=0) / max(len(held), 1),
+        "names in the question": float(min(len(named), 4)),
+        "names in the evidence that lead on": float(min(len(leads), _MOST_LEADS)),
+        "linking words in the question": float(len(_LINK.findall(question, pos=1))),
+        "question offers alternatives": float(bool(_ALTERNATIVE.search(question))),
+        "search terms in the question": float(min(len(asked), 20)),
+    }
