@@ -1,0 +1,1 @@
+"""The geometry of failure states: numbers only, with no figure in sight."""

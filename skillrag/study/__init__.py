@@ -1,0 +1,1 @@
+"""Many questions: running, storing, scoring, and calibrating a model on them."""

@@ -1,0 +1,115 @@
+"""Running a study. Whatever stops it, the same call carries on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from skillrag.errors import SkillRagError, one_line
+from skillrag.events import Finished
+from skillrag.home import STARTER
+from skillrag.loop.driver import drive
+from skillrag.loop.kit import Kit, Program
+from skillrag.loop.runtime import Runtime
+from skillrag.loop.solve import solve
+from skillrag.progress import Progress, Report, silent
+from skillrag.retrieval.collection import Collection
+from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.study.replies import StoredReplies
+from skillrag.study.store import Study, study_path
+from skillrag.study.tries import TRIES, ForcedRouter
+from skillrag.trace import Question
+
+
+def check_new_name(name: str) -> None:
+    if name == STARTER:
+        raise SkillRagError(f"The study {STARTER!r} is built in: choose another name.")
+    study_path(name)
+
+
+def run_study(
+    runtime: Runtime,
+    name: str,
+    questions: Sequence[Question],
+    collection: Collection,
+    methods: Sequence[str],
+    settings: Settings,
+    try_skills: bool = False,
+    report: Report = silent,
+) -> Study:
+    check_new_name(name)
+    for method in methods:
+        check_choice("method", method, METHODS)
+    runs = [method for method in METHODS if method in methods] + list(TRIES) * try_skills
+    path = study_path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    study = Study(name, path)
+    try:
+        lock = FileLock(path.with_suffix(".lock")).acquire(timeout=0)
+    except Timeout:
+        raise SkillRagError(f"The study {name!r} is running in another process.") from None
+    with lock:
+        study.begin(_setup(runtime, collection, settings), questions)
+        _run(study, runtime, runtime.kit(collection, settings), questions, runs, report)
+    return study
+
+
+def _run(
+    study: Study,
+    runtime: Runtime,
+    kit: Kit,
+    questions: Sequence[Question],
+    runs: list[str],
+    report: Report,
+) -> None:
+    finished = set(study.finished())
+    left = {each: [run for run in runs if (each.id, run) not in finished] for each in questions}
+    left = {question: its_runs for question, its_runs in left.items() if its_runs}
+
+    def show() -> None:
+        done = len(questions) - len(left)
+        report(Progress(f"Study {study.name}", done, len(questions), "question"))
+
+    show()
+    programs = [(question, _each_run(kit, question, list(its))) for question, its in left.items()]
+    for question, event in drive(runtime.model, programs, StoredReplies(runtime.model.info)):
+        if isinstance(event, Finished):
+            study.add(left[question].pop(0), event.trace)
+        elif isinstance(event, Exception):
+            study.add_error(question.id, one_line(event))
+            left[question].clear()
+        else:
+            continue
+        if not left[question]:
+            del left[question]
+            show()
+
+
+def _each_run(kit: Kit, question: Question, runs: list[str]) -> Program[None]:
+    """One after another, so that later runs find the rounds they share already stored."""
+    text = checked_question(question.question)
+    for run in runs:
+        if run in TRIES:
+            yield from solve(
+                replace(kit, router=ForcedRouter(TRIES[run])), text, "skill", question.id
+            )
+        else:
+            yield from solve(kit, text, run, question.id)
+
+
+def _setup(runtime: Runtime, collection: Collection, settings: Settings) -> dict[str, Any]:
+    """Everything that would change a trace."""
+    model, calibration = runtime.model.info, runtime.calibration
+    trained = calibration and hashlib.sha256(repr(calibration.card).encode()).hexdigest()[:12]
+    return asdict(settings) | {
+        "model": model.name,
+        "weights": model.revision,
+        "precision": model.precision,
+        "answer prompt": runtime.fingerprint.answer_prompt,
+        "calibration": trained,
+        "router": settings.router or runtime.default_router,
+        "collection": collection.name,
+        "passages": collection.digest,
+    }
