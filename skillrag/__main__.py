@@ -1,0 +1,3 @@
+from skillrag.cli import main
+
+raise SystemExit(main())

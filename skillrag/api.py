@@ -1,0 +1,44 @@
+"""The Python API."""
+
+import warnings
+from pathlib import Path
+
+from skillrag.errors import SkillRagError
+from skillrag.events import Finished
+from skillrag.home import STARTER
+from skillrag.loop.runtime import Runtime
+from skillrag.retrieval import store
+from skillrag.settings import Settings
+from skillrag.trace import Trace
+
+__all__ = ["Settings", "SkillRag", "SkillRagError", "Trace", "index"]
+
+
+class SkillRag:
+    """A loaded model. Without arguments it is the default for this hardware."""
+
+    def __init__(self, model: str | None = None, *, precision: str | None = None) -> None:
+        self._runtime = Runtime.load(model, precision)
+        for notice in self._runtime.notices:
+            warnings.warn(notice, stacklevel=2)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        collection: str = STARTER,
+        method: str = "skill",
+        settings: Settings | None = None,
+    ) -> Trace:
+        passages = store.open_collection(collection)
+        events = self._runtime.ask(question, passages, method, settings or Settings())
+        (trace,) = [event.trace for event in events if isinstance(event, Finished)]
+        return trace
+
+
+def index(*paths: str | Path, name: str) -> int:
+    """Build or update a collection. Returns how many passages it now holds."""
+    indexed = store.index([Path(path) for path in paths], name)
+    for problem in [f"Skipped {s.file}: {s.why}" for s in indexed.skipped] + [*indexed.warnings]:
+        warnings.warn(problem, stacklevel=2)
+    return indexed.passages

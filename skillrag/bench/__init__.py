@@ -1,0 +1,1 @@
+"""`skillrag bench`: real runs, timed our way and plain transformers' way."""

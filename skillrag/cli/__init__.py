@@ -1,0 +1,38 @@
+"""The `skillrag` command."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+from skillrag.cli.arguments import parser
+from skillrag.errors import one_line
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parser().parse_args(argv)
+        from skillrag.cli import commands
+
+        command = getattr(commands, arguments.command)
+        if not arguments.json:
+            command(arguments)
+            return 0
+        # What a command prints for people becomes progress, and standard output stays pure JSON.
+        with redirect_stdout(sys.stderr):
+            result = command(arguments)
+        print(json.dumps(result, indent=2))
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if os.environ.get("SKILLRAG_DEBUG"):
+            raise
+        print(f"skillrag: {one_line(error)}", file=sys.stderr)
+        return 1
+    return 0

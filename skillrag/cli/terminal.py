@@ -1,0 +1,122 @@
+"""Runs and progress, as a terminal shows them while they happen."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+from skillrag.events import Answering, Began, Event, Finished, Writing
+from skillrag.progress import Progress, Report
+from skillrag.trace import Note, Round, Routing, Search, Trace
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_LOG_INTERVAL_SECONDS = 10
+
+
+def visible(text: str) -> str:
+    """Text that cannot steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    """A bar with time left on standard error, begun afresh for each kind of work."""
+    bar: Any = None
+    doing = ""
+
+    def report(progress: Progress) -> None:
+        nonlocal bar, doing
+        if bar is not None and (progress.doing != doing or not progress.total):
+            bar.close()
+            bar = None
+        if not progress.total and progress.doing != doing:
+            print(progress.doing, file=sys.stderr)
+        elif progress.total and bar is None:
+            bar = tqdm(
+                desc=progress.doing,
+                total=progress.total,
+                initial=progress.done,
+                unit=progress.unit,
+                unit_scale=progress.unit == "B",
+                smoothing=0.05,
+                miniters=1,
+                mininterval=0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS,
+            )
+        elif bar is not None:
+            bar.update(progress.done - bar.n)
+        doing = progress.doing
+
+    try:
+        yield report
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def show_run(events: Iterable[Event]) -> Trace:
+    number, streamed = 0, None
+    for event in events:
+        match event:
+            case Began(skill, closed_book):
+                number += 1
+                _say(f"\nRound {number}: {skill or ('closed book' if closed_book else 'search')}")
+            case Search(query=query, passages=passages):
+                _say(f"  Search: {query}")
+                for passage in passages:
+                    _say(f"    {passage.score:5.1f}  {passage.title or passage.text[:60]}")
+                if not passages:
+                    _say("    No new passage matches this query.")
+            case Note(label, text, malformed):
+                _say(f"  {'Malformed reply. ' * malformed}{label}: {_flat(text)}")
+            case Answering():
+                streamed = ""
+                _say("  Attempt: ", end="")
+            case Writing(text) if streamed is not None:
+                # A character split over two tokens shows as U+FFFD until its second half comes.
+                streamed = _continue(streamed, _flat(text).rstrip("\ufffd"))
+            case Round(verdict=verdict):
+                _continue(streamed or "", _flat(event.text))
+                streamed = None
+                _say(
+                    f"\n  Confidence {verdict.confidence:.2f} by {verdict.gate}, threshold "
+                    f"{verdict.threshold:.2f}: {'accepted' if verdict.passed else 'turned down'}"
+                    f" ({event.cost.seconds:.1f} s)"
+                )
+            case Routing(router, skill, scores, diagnosis):
+                odds = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
+                _say(f"  The {router} router chose {skill} ({odds})\n    {diagnosis}")
+            case Finished(trace):
+                _show_ending(trace)
+                return trace
+    raise AssertionError("A run ends with its trace or with an error.")
+
+
+def _show_ending(trace: Trace) -> None:
+    if trace.outcome != "answered":
+        _say(f"\nI could not find this. {trace.reason}\nBest guess, not trusted: {trace.answer}")
+        return
+    _say(f"\nAnswer: {trace.answer}")
+    if citation := trace.citation:
+        _say(f'  "{citation.sentence}" ({citation.source or citation.title or citation.passage})')
+    elif trace.rounds[-1].passages:
+        _say("  No sentence of the evidence holds this answer.")
+    else:
+        _say("  From the model's own memory, with no evidence.")
+
+
+def _continue(shown: str, text: str) -> str:
+    if not text.startswith(shown):
+        return shown
+    _say(text[len(shown) :], end="")
+    return text
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _say(text: str, end: str = "\n") -> None:
+    print(visible(text), end=end, flush=True)
