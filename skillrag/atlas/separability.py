@@ -115,7 +115,7 @@ def _balanced_accuracy(labels: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def _shuffled(labels: np.ndarray, questions: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Questions swap their labels whole, among those with as many rows: rows are not independent."""
+    """Questions with as many rows swap their labels whole, since rows are not independent."""
     by_size: dict[int, list[np.ndarray]] = {}
     for question in np.unique(questions):
         rows = np.flatnonzero(questions == question)

@@ -13,6 +13,7 @@ import psutil
 from skillrag.bench.recording import Recording, record
 from skillrag.loop.driver import stream
 from skillrag.loop.runtime import Runtime
+from skillrag.loop.warm_up import warm_up
 from skillrag.model.requests import Reply, Request
 from skillrag.progress import Progress, Report
 from skillrag.retrieval.collection import Collection
@@ -64,7 +65,7 @@ def benchmark(
     ready = time.perf_counter() - started
 
     kit, chat, model = runtime.kit(collection, settings), engine.chat, engine.info
-    list(stream(engine, runtime.warm_up()))
+    list(stream(engine, warm_up(kit)))
     singly = [[question] for question in questions[:_ASKED_SINGLY]]
     interactive = record(engine, kit, singly, "One at a time", report)
     engine.reader.forget()

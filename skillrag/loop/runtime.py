@@ -5,23 +5,29 @@ from collections.abc import Generator
 
 from skillrag.errors import SkillRagError
 from skillrag.events import Event
-from skillrag.loop.answering import answer_request, prompt_digest
+from skillrag.loop.answering import prompt_digest
 from skillrag.loop.calibration import find_calibration, shipped_calibrations
 from skillrag.loop.driver import stream
 from skillrag.loop.gates import ProberGate, TokenProbabilityGate
-from skillrag.loop.kit import Gate, Kit, Program, Router
+from skillrag.loop.kit import Gate, Kit, Router
 from skillrag.loop.routers import PromptRouter
 from skillrag.loop.solve import solve
-from skillrag.model.requests import LanguageModel, Request
+from skillrag.model.requests import LanguageModel
 from skillrag.progress import Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
-from skillrag.trace import Fingerprint, Passage
+from skillrag.trace import Fingerprint
 
 
 class Runtime:
-    def __init__(self, model: LanguageModel, reason: str, notices: tuple[str, ...] = ()) -> None:
-        self.model = model
+    def __init__(
+        self,
+        model: LanguageModel,
+        reason: str,
+        notices: tuple[str, ...] = (),
+        on_cuda: bool = False,
+    ) -> None:
+        self.model, self.on_cuda = model, on_cuda
         self.reason = reason
         """Why this model runs and no other."""
         self.fingerprint = Fingerprint(model.info, prompt_digest())
@@ -33,7 +39,9 @@ class Runtime:
         from skillrag.model.loading import load
 
         loaded = load(name, precision, report)
-        return cls(loaded.engine, loaded.choice.reason, loaded.notices)
+        return cls(
+            loaded.engine, loaded.choice.reason, loaded.notices, loaded.choice.device == "cuda"
+        )
 
     def reload_calibration(self) -> None:
         self.calibration, notices = find_calibration(self.fingerprint)
@@ -58,11 +66,6 @@ class Runtime:
         kit = self.kit(collection, settings)
         program = solve(kit, checked_question(question), method, uuid.uuid4().hex[:12])
         return stream(self.model, program)
-
-    def warm_up(self) -> Program[None]:
-        """Has the model read the worked examples before anyone waits for it."""
-        for evidence in ([], [Passage("", "", "-")]):
-            yield Request(answer_request("?", evidence).messages, max_tokens=1)
 
     def _router(self, name: str) -> Router:
         if name == "prompt":

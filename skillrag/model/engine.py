@@ -36,7 +36,7 @@ class Engine:
 
     def __init__(self, reader: Reader, chat: Chat, info: ModelInfo, limits: Limits) -> None:
         self.reader, self.chat, self.info = reader, chat, info
-        self.limits = limits if reader.packs else replace(limits, sequences=1, free_rows=0)
+        self.limits = limits if reader.packs else replace(limits, sequences=1)
         self._arrivals: deque[Sequence] = deque()
         self._sequences: list[Sequence] = []
         self._stepping = Lock()
@@ -96,7 +96,9 @@ class Engine:
                 tokens = unread[: self.limits.rows - rows]
                 batch[sequence] = Feed(sequence.context, tokens, int(tokens == unread))
                 rows += len(tokens)
-        writers = [sequence for sequence, feed in batch.items() if feed.wanted]
+        writers = [
+            sequence for sequence, feed in batch.items() if feed.wanted and self.reader.packs
+        ]
         spare = min(self.limits.free_rows, self.limits.rows) - rows
         for sequence in writers:
             feed, draft = batch[sequence], sequence.draft(spare // len(writers))

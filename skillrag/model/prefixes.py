@@ -66,8 +66,9 @@ class PrefixCache:
         context = Context(prompt[:reused], shared, own)
         if self._running and _size([*self._running, context]) > self.budget:
             return None
-        # Stepping over the head of the line keeps worked examples cached while they are in use.
-        self._finished.sort(key=lambda old: any(old.own is block for block, _ in shared))
+        # A context that shares nothing holds a prompt's worked examples, so it goes last.
+        in_use = {block for block, _ in shared}
+        self._finished.sort(key=lambda old: (not old.shared, old.own in in_use))
         while self._finished and _size([*self._running, *self._finished, context]) > self.budget:
             self._finished.pop(0)
         if copied and (data := copied[0].data) is not None:

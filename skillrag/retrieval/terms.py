@@ -16,7 +16,7 @@ _WORD = regex.compile(
 )
 _IS_CJK = regex.compile(rf"[{_CJK}]")
 _ACCENT = regex.compile("[\u0300-\u036f]")
-_CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|ll|ve|re|d|m|t)\b")
+_CLITIC = regex.compile(r"(?<=\w)['’](?:s|ll|ve|re|d|m|t)\b")
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 

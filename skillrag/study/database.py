@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from skillrag.errors import SkillRagError
-from skillrag.home import ASSETS, check_format
+from skillrag.home import check_format
 
 
 class Database:
     """Each transaction has its own connection, so any thread or process may use one."""
 
-    def __init__(self, path: Path, what: str, version: int) -> None:
+    def __init__(self, path: Path, what: str, version: int, read_only: bool = False) -> None:
         self.path, self._what, self._version = path, what, version
+        self._address = path.absolute().as_uri() + ("?immutable=1" if read_only else "")
 
     def create(self, schema: str) -> None:
         """Make the file if it is absent. Its tables and version appear together or not at all."""
@@ -38,10 +39,11 @@ class Database:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         # The rollback journal, unlike WAL, lets a reader in while the disk is full.
-        shipped = "?immutable=1" if self.path.is_relative_to(ASSETS) else ""
-        address = self.path.absolute().as_uri() + shipped
         try:
-            with closing(sqlite3.connect(address, timeout=60, uri=True)) as connection, connection:
+            with (
+                closing(sqlite3.connect(self._address, timeout=60, uri=True)) as connection,
+                connection,
+            ):
                 yield connection
         except sqlite3.OperationalError as error:
             raise SkillRagError(

@@ -11,6 +11,9 @@ def study_map(study: Study) -> FailureMap:
     keys = [[failure.trace.id, failure.index] for failure in failures]
     stored = study.note("map")
     if not stored or stored["failures"] != keys:
-        stored = {"failures": keys, "coordinates": project(failures).round(4).tolist()}
+        stored = {
+            "failures": keys,
+            "coordinates": project(failures).astype(float).round(4).tolist(),
+        }
         study.set_note("map", stored)
     return FailureMap(failures, np.array(stored["coordinates"]))

@@ -40,7 +40,7 @@ class Study:
 
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
-        self._database = Database(path, f"The study {name!r}", FORMAT)
+        self._database = Database(path, f"The study {name!r}", FORMAT, path == study_path(STARTER))
 
     @classmethod
     def open(cls, name: str) -> "Study":

@@ -1,0 +1,145 @@
+"""Ask a question, and watch the loop beside the map."""
+
+import textwrap
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+import gradio as gr
+
+from skillrag.errors import SkillRagError
+from skillrag.events import Event
+from skillrag.home import STARTER
+from skillrag.loop.runtime import Runtime
+from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.settings import Settings
+from skillrag.study.store import study_names
+from skillrag.trace import Trace
+from skillrag.ui import playback
+from skillrag.ui.host import Host
+from skillrag.ui.map_view import map_component, point_groups
+from skillrag.ui.model_panel import ModelPanel
+from skillrag.ui.palette import SKILL_STYLES
+from skillrag.ui.playback import Frame, Visit
+from skillrag.ui.recordings import open_recording
+from skillrag.ui.rendering import render
+from skillrag.ui.settings_form import SettingsForm
+from skillrag.ui.timeline import Timeline
+
+_Values = dict[Any, Any]
+# No limit and no discarded clicks: the engine batches questions, and a new turn ends the last.
+_ACTION: dict[str, Any] = {
+    "api_visibility": "private",
+    "show_progress": "hidden",
+    "concurrency_limit": None,
+    "trigger_mode": "multiple",
+}
+
+
+class AskTab:
+    def __init__(self, page: gr.Blocks, host: Host, panel: ModelPanel, settings: Settings) -> None:
+        self._host = host
+        starter = open_recording(STARTER)
+        examples = starter.examples()
+        first = examples.get("decompose") or next(iter(examples.values()))
+        opening = playback.whole(starter, first.id)
+
+        self._visit = gr.State(Visit(recorded=(first.question, first.collection)))
+        with gr.Row(equal_height=True):
+            self._question = gr.Textbox(
+                label="Question",
+                container=False,
+                max_lines=1,
+                placeholder="Ask about the world, or about Quillfeather, an invented kettle maker",
+                scale=8,
+                elem_id="question",
+            )
+            ask = gr.Button("Ask", variant="primary", min_width=90)
+            stop = gr.Button("Stop", min_width=70)
+        with gr.Row(elem_id="examples", equal_height=True):
+            buttons = {
+                gr.Button(_example_label(name, trace), min_width=150): trace
+                for name, trace in examples.items()
+            }
+        with gr.Accordion("Settings and model", open=False):
+            self._form = SettingsForm(settings)
+            model_state = panel.add_controls(page)
+        with gr.Row():
+            with gr.Column(scale=6, min_width=320):
+                self._run = gr.HTML(opening.html, apply_default_css=False, elem_id="run")
+                self._run_live = gr.Button("Run this live", size="md")
+            with gr.Column(scale=5, min_width=320, elem_id="map-column"):
+                self._map = map_component(starter.map, opening.path)
+                caption = gr.HTML(self._caption(STARTER), apply_default_css=False)
+                self._study = gr.Dropdown(study_names(), value=STARTER, label="Map of study")
+
+        inputs = {self._visit, self._question, self._study, *self._form.inputs}
+        outputs = [self._run, self._map, self._run_live]
+        gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **_ACTION)
+        self._run_live.click(self._ask_recorded, inputs, outputs, **_ACTION)
+        stop.click(_stop, self._visit, queue=False, **_ACTION)
+        for button, trace in buttons.items():
+            button.click(self._player(trace), inputs, outputs, **_ACTION)
+        self._map.point_click(self._open_point, [self._visit, self._study], outputs, **_ACTION)
+        self._study.change(self._show_map, self._study, self._map, api_visibility="private")
+        gr.on(
+            [self._study.change, model_state.change], self._caption, self._study, caption, **_ACTION
+        )
+        page.load(_choices, None, [self._form.collection, self._study], **_ACTION)
+
+    def _ask(self, values: _Values) -> Iterator[Any]:
+        yield from self._live(values, values[self._question], values[self._form.collection])
+
+    def _ask_recorded(self, values: _Values) -> Iterator[Any]:
+        yield from self._live(values, *values[self._visit].recorded)
+
+    def _live(self, values: _Values, question: str, collection: str) -> Iterator[Any]:
+        def start(runtime: Runtime) -> Generator[Event, None, None]:
+            method, settings = values[self._form.method], self._form.settings(values)
+            return runtime.ask(question, open_collection(collection), method, settings)
+
+        recording = open_recording(values[self._study])
+        for frame in playback.live(values[self._visit], self._host, recording, question, start):
+            yield _outputs(frame, recorded=False)
+
+    def _player(self, trace: Trace) -> Callable[[_Values], Iterator[Any]]:
+        def play(values: _Values) -> Iterator[Any]:
+            visit, on_its_map = values[self._visit], values[self._study] == STARTER
+            visit.recorded = (trace.question, trace.collection)
+            for frame in playback.replayed(visit, open_recording(STARTER), trace.id):
+                yield _outputs(frame if on_its_map else Frame(frame.html, {}), recorded=True)
+
+        return play
+
+    def _open_point(self, visit: Visit, study: str, click: gr.EventData) -> Any:
+        visit.take_turn()
+        try:
+            recording = open_recording(study)
+            trace = recording.trace(str(click.id))
+        except SkillRagError as error:
+            failure = Timeline("", message=str(error), failed=True)
+            return _outputs(playback.frame(failure, None), recorded=False)
+        visit.recorded = (trace.question, trace.collection)
+        return _outputs(playback.whole(recording, trace.id), recorded=True)
+
+    def _show_map(self, study: str) -> Any:
+        return gr.update(value={}, groups=point_groups(open_recording(study).map))
+
+    def _caption(self, study: str) -> str:
+        return render("map_caption", recording=open_recording(study), runtime=self._host.runtime)
+
+
+def _outputs(frame: Frame, recorded: bool) -> tuple[Any, ...]:
+    return frame.html, frame.path, gr.update(visible=recorded)
+
+
+def _stop(visit: Visit) -> None:
+    visit.stopped = True
+
+
+def _choices() -> tuple[Any, Any]:
+    return gr.update(choices=collection_names()), gr.update(choices=study_names())
+
+
+def _example_label(name: str, trace: Trace) -> str:
+    glyph = f"{SKILL_STYLES[name].glyph} " if name in SKILL_STYLES else ""
+    return f"{glyph}{name}\n{textwrap.shorten(trace.question, 75, placeholder='…')}"

@@ -1,0 +1,77 @@
+"""The app's model. It loads and calibrates in the background, so the page never waits for it."""
+
+from collections.abc import Callable
+from threading import Event, Lock, Thread
+
+from skillrag.errors import SkillRagError, one_line
+from skillrag.home import STARTER
+from skillrag.loop.driver import drive
+from skillrag.loop.runtime import Runtime
+from skillrag.loop.warm_up import warm_up
+from skillrag.progress import Progress, Report
+from skillrag.retrieval.store import open_collection
+from skillrag.settings import Settings
+
+Loader = Callable[[str | None, str | None, Report], Runtime]
+
+
+class Host:
+    def __init__(self, loader: Loader = Runtime.load) -> None:
+        self.runtime: Runtime | None = None
+        self.progress: Progress | None = None
+        self.problem: str | None = None
+        """Why the last piece of background work failed."""
+        self.calibrating = False
+        self._loader = loader
+        self._working = Lock()
+        self._stop = Event()
+
+    def load(self, name: str | None, precision: str | None) -> None:
+        """The running model, if any, goes on serving until the new one is ready."""
+
+        def work() -> None:
+            runtime = self.runtime = self._loader(name, precision, self._report)
+            self._report(Progress("Ready. Reading the worked examples ahead of time"))
+            kit = runtime.kit(open_collection(STARTER), Settings())
+            for _, event in drive(runtime.model, [(None, warm_up(kit))]):
+                if isinstance(event, Exception):
+                    raise event
+            if runtime.on_cuda and not runtime.calibration:
+                self._calibrate(runtime)
+
+        self._start("Choosing a model for this hardware", work)
+
+    def calibrate(self) -> None:
+        if (runtime := self.runtime) is None:
+            raise SkillRagError("Calibration needs a model, and none is loaded yet.")
+        self._start("Calibrating", lambda: self._calibrate(runtime))
+
+    def stop_calibrating(self) -> None:
+        self._stop.set()
+
+    def _calibrate(self, runtime: Runtime) -> None:
+        self.calibrating = True
+        from skillrag.study.calibrating import calibrate, starter_set
+
+        calibrate(runtime, [starter_set()], Settings(), self._report, self._stop.is_set)
+
+    def _report(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def _start(self, doing: str, work: Callable[[], None]) -> None:
+        if not self._working.acquire(blocking=False):
+            busy = self.progress.doing if self.progress else "Other work is going on"
+            raise SkillRagError(f"{busy}: try again when that is done.")
+        self.progress, self.problem = Progress(doing), None
+        self._stop.clear()
+
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.problem = one_line(error)
+            finally:
+                self.progress, self.calibrating = None, False
+                self._working.release()
+
+        Thread(target=run, daemon=True).start()

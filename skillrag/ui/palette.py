@@ -1,0 +1,36 @@
+"""A colour and a marker shape for each thing on the map, so that colour is never the only cue."""
+
+from dataclasses import dataclass
+from itertools import cycle
+
+from skillrag.loop.skills import SKILLS
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    symbol: str
+    """Plotly's name for the shape."""
+    glyph: str
+    """The same shape in text."""
+
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart; the blue is lightened so
+# that it also shows on a dark page.
+STYLES = (
+    Style("#2B8FD9", "circle", "●"),
+    Style("#E69F00", "square", "■"),
+    Style("#009E73", "diamond", "◆"),
+    Style("#CC79A7", "x", "✖"),
+    Style("#D55E00", "triangle-down", "▼"),
+    Style("#56B4E9", "pentagon", "⬟"),
+    Style("#B8A900", "cross", "✚"),
+)
+NEUTRAL = Style("#8B93A1", "triangle-up", "▲")
+NOT_ROUTED = "no rounds left"
+
+SKILL_STYLES = dict(zip(SKILLS, cycle(STYLES)))
+
+
+def skill_style(name: str | None) -> Style:
+    return SKILL_STYLES.get(name or "", NEUTRAL)

@@ -1,0 +1,41 @@
+"""HTML from templates. Every value is escaped, so text from anywhere stays text."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from skillrag.loop.skills import SKILLS
+from skillrag.retrieval.terms import terms, words
+from skillrag.ui.palette import skill_style
+
+STATIC = Path(__file__).with_name("static")
+
+
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(f"{template}.html").render(values)
+
+
+def static_text(name: str) -> str:
+    return (STATIC / name).read_text(encoding="utf-8")
+
+
+def marked(text: str, query: str) -> Markup:
+    """The text with the words that the query matched highlighted."""
+    wanted, pieces, end = set(terms(query)), [], 0
+    for word in words(text):
+        if wanted.intersection(terms(word.group())):
+            pieces += [escape(text[end : word.start()]), Markup("<mark>%s</mark>") % word.group()]
+            end = word.end()
+    return Markup().join([*pieces, text[end:]])
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(marked=marked, percent=lambda share: f"{100 * share:.1f}%")
+_templates.globals.update(skill_style=skill_style, skills=SKILLS)

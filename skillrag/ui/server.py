@@ -1,0 +1,58 @@
+"""Builds the page and serves it."""
+
+import os
+
+import gradio as gr
+
+from skillrag.errors import SkillRagError
+from skillrag.settings import Settings
+from skillrag.ui.ask_tab import AskTab
+from skillrag.ui.host import Host
+from skillrag.ui.model_panel import ModelPanel
+from skillrag.ui.rendering import STATIC, render
+
+
+def build_page(host: Host, settings: Settings) -> gr.Blocks:
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    with gr.Blocks(title="Skill-RAG", analytics_enabled=False, fill_width=True) as page:
+        with gr.Row():
+            gr.HTML(render("header"), apply_default_css=False)
+            with gr.Column():
+                panel = ModelPanel(host)
+        AskTab(page, host, panel, settings)
+    assert isinstance(page, gr.Blocks)
+    return page
+
+
+def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
+    """Start serving in the background, and return the address."""
+    theme = gr.themes.Default(primary_hue="indigo", neutral_hue="slate", radius_size="lg")
+    try:
+        _, address, _ = page.launch(
+            server_name="127.0.0.1",
+            server_port=port,
+            inbrowser=browser,
+            prevent_thread_lock=True,
+            quiet=True,
+            theme=theme,
+            css_paths=STATIC / "style.css",
+            footer_links=[],
+            run_history=False,
+            ssr_mode=False,
+        )
+    except OSError as error:
+        raise SkillRagError(
+            f"Port {port or 7860} is in use: choose another with --port."
+        ) from error
+    return address
+
+
+def serve(
+    model: str | None, precision: str | None, settings: Settings, port: int | None, browser: bool
+) -> None:
+    host = Host()
+    page = build_page(host, settings)
+    address = launch(page, port or int(os.environ.get("PORT") or 0) or None, browser)
+    print(f"Skill-RAG is at {address} (Ctrl+C stops it)", flush=True)
+    host.load(model, precision)
+    page.block_thread()

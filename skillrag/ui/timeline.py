@@ -1,0 +1,64 @@
+"""A run as it stands after the events so far. Live and recorded runs are drawn alike."""
+
+from dataclasses import dataclass, field, replace
+
+from skillrag.events import Answering, Began, Event, Finished, Writing, replay
+from skillrag.study.grading import is_right
+from skillrag.trace import Note, Question, Round, Routing, Search, Trace
+from skillrag.ui.rendering import render
+
+
+@dataclass
+class _Card:
+    began: Began
+    steps: list[Search | Note] = field(default_factory=list)
+    answering: bool = False
+    round: Round | None = None
+
+
+@dataclass
+class Timeline:
+    question: str
+    known: Question | None = None
+    """The recorded question, with its answers and support."""
+    recorded_with: str | None = None
+    cards: list[_Card] = field(default_factory=list)
+    writing: str = ""
+    trace: Trace | None = None
+    message: str | None = None
+    """Why the run has not begun, or why it ended early."""
+    failed: bool = False
+
+    @classmethod
+    def of(cls, trace: Trace, known: Question | None) -> "Timeline":
+        timeline = cls(trace.question, known, trace.model)
+        for event in replay(trace):
+            timeline.add(event)
+        return timeline
+
+    @property
+    def rounds(self) -> list[Round]:
+        return [card.round for card in self.cards if card.round]
+
+    def add(self, event: Event) -> None:
+        self.writing = ""
+        match event:
+            case Began():
+                self.cards.append(_Card(event))
+            case Search() | Note():
+                self.cards[-1].steps.append(event)
+            case Answering():
+                self.cards[-1].answering = True
+            case Writing(text):
+                self.writing = text.strip()
+            case Round():
+                self.cards[-1].round = event
+            case Routing():
+                self.cards[-1].round = replace(self.rounds[-1], routing=event)
+            case Finished(trace):
+                self.trace = trace
+                for card, round_ in zip(self.cards, trace.rounds, strict=True):
+                    card.round = round_
+
+    def html(self) -> str:
+        return render("timeline", run=self, is_right=is_right)

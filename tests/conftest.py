@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKILLRAG_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the outside benchmark data is not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_runtime(tmp_path_factory):
+    """SmolLM2-135M in this machine's default precision."""
+    from skillrag.loop.runtime import Runtime
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SKILLRAG_HOME", str(tmp_path_factory.mktemp("small")))
+        return Runtime.load(SMALL_MODEL, None)

@@ -1,0 +1,206 @@
+import pytest
+
+from skillrag.errors import SkillRagError
+from skillrag.events import Writing, replay
+from skillrag.settings import Settings
+from skillrag.trace import Note, Round, trace_from_json
+from tests.scripted import LIBRARY, knows, run, runtime_of, script
+
+HOPS = "Where did the director of Red Ferry grow up?"
+NEVER = knows("nothing has this", "")
+
+
+def ids(passages):
+    return [passage.id for passage in passages]
+
+
+def malformed(round_):
+    return [step.label for step in round_.steps if isinstance(step, Note) and step.malformed]
+
+
+def test_a_confident_closed_book_attempt_never_retrieves():
+    trace = run(script(knows("Question", "Mars")), "Which planet is red?")
+    assert (trace.answer, trace.outcome, trace.citation) == ("Mars", "answered", None)
+    assert [(r.queries, r.passages, r.routed) for r in trace.rounds] == [((), (), None)]
+
+
+def test_one_retrieval_answers_and_cites_the_sentence():
+    trace = run(script(knows("Oda Lind", "Oda Lind")), "Who directed Red Ferry?")
+    assert [r.verdict.passed for r in trace.rounds] == [False, True]
+    assert trace.citation.sentence == "It was directed by Oda Lind."
+    assert "[Red Ferry] Red Ferry is a film." in trace.rounds[1].prompt[-1].content
+
+
+def test_an_answer_that_no_sentence_holds_has_no_citation():
+    assert run(script(knows("Passages", "Zebedee")), "Who directed Red Ferry?").citation is None
+
+
+def test_rewrite_searches_in_new_words_and_keeps_names_and_codes():
+    say = script(knows("seven days", "seven days"), ["rewrite"], rewrite=" bereavement leave\n")
+    trace = run(say, "How long off does form HR-62 give after a death at Marrow?")
+    assert trace.rounds[1].routed == trace.rounds[2].skill == "rewrite"
+    assert trace.rounds[2].queries == ("HR-62 Marrow bereavement leave",)
+    assert trace.outcome == "answered"
+
+
+def test_decompose_feeds_each_answer_into_the_next_step():
+    def attempt(task):
+        if task.endswith("Who directed Red Ferry?"):
+            return "Answer: Oda Lind."
+        return knows("Tromso", "Tromso")(task)
+
+    plan = " the director\n1. Who directed Red Ferry?\n2. Where did #1 grow up?"
+    last = run(script(attempt, ["decompose"], plan=plan), HOPS).rounds[-1]
+    assert last.queries == ("Who directed Red Ferry?", "Where did Oda Lind grow up?")
+    assert [step.text for step in last.steps if isinstance(step, Note)][1:] == [
+        "Oda Lind",
+        "Tromso",
+    ]
+    assert {"film", "lind"} <= set(ids(last.passages))
+    assert last.cost.written_tokens == 4
+
+
+def test_focus_searches_for_the_gap_and_keeps_earlier_evidence_in_front():
+    say = script(knows("Tromso", "Tromso"), ["focus"], focus=" Oda Lind.\nMissing: Oda Lind youth")
+    _, first, second = run(say, HOPS).rounds
+    assert second.queries == ("Oda Lind youth",)
+    assert ids(second.passages) == [*ids(first.passages), "lind"]
+    assert "Answer: no" not in second.prompt[-1].content
+
+
+@pytest.mark.parametrize("skill", ["rewrite", "decompose", "focus"])
+def test_a_malformed_reply_is_shown_and_searches_nothing(skill):
+    say = script(NEVER, [skill, "exit"], rewrite="?!", plan="I refuse.", focus="It is in Oslo.")
+    repaired = run(say, HOPS).rounds[2]
+    assert len(malformed(repaired)) == 1
+    assert repaired.queries == ()
+    assert not repaired.closed_book
+
+
+def test_a_query_is_never_repeated():
+    repaired = run(script(NEVER, ["focus", "exit"], focus=f"x\nMissing: {HOPS}"), HOPS).rounds[2]
+    assert (repaired.queries, malformed(repaired)) == ((), ["No new gap named"])
+
+
+def test_exit_abstains_with_the_diagnosis_and_makes_no_further_attempt():
+    trace = run(script(NEVER), HOPS)
+    assert (trace.outcome, len(trace.rounds)) == ("abstained", 2)
+    assert trace.rounds[-1].routing.diagnosis == "The passages lack it."
+    assert trace.reason.endswith("The passages lack it.")
+
+
+def test_the_round_limit_ends_unsure_with_the_most_confident_attempt():
+    attempts = iter(
+        [("Answer: a", 0.2), ("Answer: b", 0.6), ("Answer: c", 0.4), ("Answer: d", 0.3)]
+    )
+    say = script(lambda _: next(attempts), ["focus"], rewrite="tariff", focus="x\nMissing: sons")
+    trace = run(say, HOPS)
+    assert (trace.outcome, trace.answer) == ("unsure", "b")
+    assert [r.routed for r in trace.rounds] == [None, "focus", "rewrite", None]
+    assert trace.rounds[2].routing.ruled_out == ("focus",)
+
+
+def test_the_accepted_attempt_is_the_answer_though_a_stricter_gate_saw_more_confidence():
+    attempts = iter([("Answer: guess", 0.84), ("Answer: read", 0.82)])
+    assert run(script(lambda _: next(attempts)), HOPS).answer == "read"
+
+
+@pytest.mark.parametrize(
+    ("method", "evidence"),
+    [("none", [0]), ("single", [3]), ("wide", [9]), ("probing", [0, 3, 6, 9])],
+)
+def test_each_method_gets_its_evidence_and_never_routes(method, evidence):
+    trace = run(script(NEVER), "Which ferry?", method)
+    assert [len(r.passages) for r in trace.rounds] == evidence
+    assert not any(r.routed or r.skill or r.dropped for r in trace.rounds)
+    assert trace.outcome == "unsure"
+
+
+def test_probing_searches_again_with_the_failed_attempt():
+    assert run(script(NEVER), HOPS, "probing").rounds[2].queries == (f"{HOPS} Answer: no",)
+
+
+def test_evidence_over_the_budget_is_dropped_and_kept_in_the_trace():
+    plan = "\n1. Which ferry is numbered 300?\n2. What does Band C cost, and leave?"
+    trace = run(script(NEVER, ["decompose"], plan=plan), "Which ferry?", k=2, rounds=2)
+    first, last = trace.rounds[1:]
+    assert len(last.passages) == 4
+    assert len(last.dropped) == 2
+    assert first.passages[1] in last.dropped
+    assert len(first.steps[0].ranking) == 13
+
+
+def test_a_long_passage_is_cut_and_the_cut_is_kept():
+    from skillrag.retrieval.collection import Collection
+    from skillrag.trace import Passage
+
+    text = " ".join(f"word{n}" for n in range(40))
+    long = Collection.in_memory("long", [Passage("p", "Title", text)])
+    *_, end = runtime_of(script(NEVER)).ask("word1", long, "single", Settings(passage_tokens=16))
+    (passage,) = end.trace.rounds[0].passages
+    assert passage.text.endswith("word14")
+    assert passage.text + passage.cut == text
+
+
+def test_a_query_that_matches_nothing_is_said_so():
+    assert "No passage matched" in run(script(NEVER), "zzyzx").reason
+
+
+def test_a_reply_that_never_answers_is_brought_to_an_answer():
+    def say(request):
+        return " Oda Lind" if request.opening.endswith("Answer:") else "It is long, and"
+
+    (attempt,) = run(say, HOPS, "none").rounds
+    assert (attempt.text, attempt.answer) == ("It is long, and\nAnswer: Oda Lind", "Oda Lind")
+
+
+def test_a_recorded_run_replays_as_the_live_one_ran():
+    say = script(NEVER, ["focus", "exit"], focus="x\nMissing: sons")
+    live = runtime_of(say).ask(HOPS, LIBRARY, "skill", Settings())
+    live = [event for event in live if not isinstance(event, Writing)]
+    replayed = list(replay(live[-1].trace))
+    assert list(map(type, replayed)) == list(map(type, live))
+    assert [e for e in replayed if not isinstance(e, Round)] == [
+        e for e in live if not isinstance(e, Round)
+    ]
+
+
+def test_a_trace_has_the_promised_fields_and_survives_json():
+    import json
+
+    trace = run(script(NEVER, ["focus", "exit"], focus="x\nMissing: sons"), HOPS)
+    data = trace.to_dict()
+    assert {"id", "question", "method", "model", "answer", "outcome", "rounds"} <= set(data)
+    assert {"skill", "queries", "passages", "answer", "confidence", "routed"} <= set(
+        data["rounds"][1]
+    )
+    assert {"id", "title", "text", "score"} <= set(data["rounds"][1]["passages"][0])
+    assert "states" not in data["rounds"][0]
+    assert trace_from_json(json.dumps(data)) == trace
+
+
+def test_closing_a_run_cancels_its_request():
+    runtime = runtime_of(script(NEVER), pause=0.001)
+    events = runtime.ask(HOPS, LIBRARY, "skill", Settings())
+    next(event for event in events if isinstance(event, Writing))
+    events.close()
+    assert [job.cancelled for job in runtime.model.jobs] == [True]
+
+
+@pytest.mark.parametrize(
+    ("question", "message"), [(" \n", "blank"), ("x" * 1001, "limit is 1,000")]
+)
+def test_a_bad_question_is_refused(question, message):
+    with pytest.raises(SkillRagError, match=message):
+        run(script(NEVER), question)
+
+
+def test_the_trained_router_names_its_signals_and_asks_the_model_nothing():
+    runtime = runtime_of(script(NEVER))
+    *_, end = runtime.ask(HOPS, LIBRARY, "skill", Settings(router="trained", rounds=2))
+    routing = end.trace.rounds[1].routing
+    assert routing.router == "trained"
+    assert routing.skill == max(routing.scores, key=routing.scores.get)
+    assert sum(routing.scores.values()) == pytest.approx(1)
+    assert routing.signals[0].name in routing.diagnosis
+    assert not any(request.options for request in runtime.model.requests)

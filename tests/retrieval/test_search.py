@@ -1,0 +1,56 @@
+from statistics import fmean
+
+import pytest
+
+from skillrag import starter
+from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.store import open_collection
+from skillrag.retrieval.terms import names, terms
+from skillrag.trace import Passage
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The kettles were boiling.", ["kettl", "boil"]),
+        ("SQ7742X, C++, C# and C 3.5", ["sq7742x", "c++", "c#", "c", "3.5"]),
+        ("KB-310's lid", ["kb310", "kb", "310", "lid"]),
+        ("12,262 metres, not 3,5", ["12262", "metr", "not", "3,5"]),
+        ("Köln’s café in Łódź", ["koln", "cafe", "lodz"]),
+        ("东京大学X1", ["东京", "京大", "大学", "x1"]),
+        ("ガンダム 猫", ["ガン", "ンダ", "ダム", "猫"]),
+    ],
+)
+def test_terms(text, expected):
+    assert terms(text) == expected
+
+
+def test_names_skip_a_sentences_first_word():
+    assert names("Tell me. Does Oda own an SQ7742X? I think 2019.") == ["Oda", "SQ7742X", "2019"]
+
+
+def test_bm25s_and_the_reference_rank_alike():
+    collection, shared, same_first = open_collection("starter"), [], []
+    for question in starter.questions("train"):
+        ours, reference = (
+            [hit.id for hit in collection.search(question.question, 5, retriever)]
+            for retriever in ("bm25", "rank-bm25")
+        )
+        shared.append(len(set(ours) & set(reference)) / len(ours))
+        same_first.append(ours[0] == reference[0])
+    # Not identical: the two define idf a little differently.
+    assert fmean(shared) > 0.98
+    assert fmean(same_first) > 0.98
+
+
+@pytest.mark.parametrize("retriever", ["bm25", "rank-bm25"])
+def test_a_tiny_collection_finds_matches_and_nothing_else(retriever):
+    tiny = Collection.in_memory(
+        "tiny", [Passage("a", "Kettle", "Boils."), Passage("b", "", "Urn.")]
+    )
+    assert [hit.id for hit in tiny.search("kettles", 10, retriever)] == ["a"]
+    assert tiny.search("zzyzx", 10, retriever) == tiny.search("the ?", 10, retriever) == []
+
+
+def test_a_product_code_beats_its_siblings():
+    assert "SQ7742X" in repr(open_collection("starter").search("sq7742x", 1)[0])

@@ -1,0 +1,169 @@
+import multiprocessing
+import os
+import resource
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+from filelock import FileLock
+
+from skillrag.errors import SkillRagError
+from skillrag.settings import METHODS, Settings
+from skillrag.study.report import study_report
+from skillrag.study.running import run_study
+from skillrag.study.store import Study, study_path
+from skillrag.trace import Question
+from tests.scripted import LIBRARY, knows, runtime_of, script
+
+QUESTIONS = [
+    Question(
+        f"q{n}", f"Where did director {n}x of Red Ferry grow up?", ("Tromso",), ("film", "lind")
+    )
+    for n in range(8)
+]
+SAY = script(knows("Tromso", "Tromso"), ["focus"], focus="x\nMissing: Oda Lind")
+EVERYTHING = [(question.id, "skill") for question in QUESTIONS]
+
+
+def study(say=SAY, name="s", methods=("skill",), questions=QUESTIONS, tries=False, **settings):
+    runtime = runtime_of(say, width=3)
+    stored = run_study(runtime, name, questions, LIBRARY, methods, Settings(**settings), tries)
+    return stored, runtime.model.requests
+
+
+def test_methods_share_their_first_rounds_and_a_second_run_asks_nothing():
+    stored, requests = study(methods=METHODS)
+    assert len(stored.finished()) == 5 * len(QUESTIONS)
+    assert len(requests) == len(set(requests))
+    assert stored.trace("q0", "skill", states=True).rounds[0].states.shape == (2, 16)
+    assert study(methods=METHODS)[1] == []
+
+
+def test_another_threshold_replays_the_stored_generations():
+    study()
+    lenient, requests = study(name="lenient", threshold=0.1)
+    assert requests == []
+    assert {len(trace.rounds) for trace in lenient.traces("skill")} == {1}
+
+
+def test_other_settings_are_refused_by_name():
+    study(questions=QUESTIONS[:2])
+    with pytest.raises(SkillRagError, match="k was 3, now 2; rounds was 3, now 1"):
+        study(k=2, rounds=1)
+    with pytest.raises(SkillRagError, match="question 1 has changed"):
+        study(questions=QUESTIONS[1:])
+    assert study()[0].finished() == EVERYTHING
+
+
+def test_a_failed_question_is_recorded_and_alone_runs_again():
+    def flaky(request):
+        if "3x" in request.messages[-1].content:
+            raise RuntimeError("boom")
+        return SAY(request)
+
+    stored, _ = study(flaky)
+    assert stored.errors() == {"q3": "RuntimeError: boom"}
+    stored, requests = study()
+    assert (stored.errors(), stored.finished()) == ({}, EVERYTHING)
+    assert all("3x" in repr(request) for request in requests)
+
+
+def _killed_at_the_sixth_question():
+    def say(request):
+        if "5x" in request.messages[-1].content and request.options:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return SAY(request)
+
+    study(say)
+
+
+def _on_a_small_disk():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (44_000, 44_000))
+    with pytest.raises(SkillRagError, match="check the free space"):
+        study()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(
+    ("mishap", "status"), [(_killed_at_the_sixth_question, -signal.SIGKILL), (_on_a_small_disk, 0)]
+)
+def test_after_a_mishap_nothing_finished_is_lost_or_run_twice(mishap, status):
+    process = multiprocessing.get_context("fork").Process(target=mishap)
+    process.start()
+    process.join(60)
+    assert process.exitcode == status
+    kept = list(Study.open("s").traces("skill"))
+    assert 0 < len(kept) < len(QUESTIONS)
+    stored, requests = study()
+    assert stored.finished() == EVERYTHING
+    assert not any(trace.question in repr(requests) for trace in kept)
+
+
+def test_a_study_can_be_read_but_not_run_again_while_it_runs():
+    counts = []
+
+    def watching(request):
+        counts.append(len(Study.open("s").finished()))
+        return SAY(request)
+
+    study(watching)
+    assert {0, 3, 6} <= set(counts)
+    with (
+        FileLock(study_path("s").with_suffix(".lock")),
+        pytest.raises(SkillRagError, match="running"),
+    ):
+        study()
+
+
+def test_a_newer_or_damaged_study_is_named():
+    study(questions=QUESTIONS[:1])
+    with closing(sqlite3.connect(study_path("s"))) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(SkillRagError, match="format 99"):
+        Study.open("s").finished()
+    study_path("s").write_bytes(b"rubbish" * 1000)
+    with pytest.raises(SkillRagError, match="damaged"):
+        Study.open("s").finished()
+
+
+@pytest.mark.parametrize("name", ["starter", "../up", ""])
+def test_a_bad_name_is_refused(name):
+    with pytest.raises(SkillRagError, match="name"):
+        study(name=name)
+
+
+def test_the_report_counts_what_happened():
+    def attempt(task):
+        if "moon" in task:
+            return "Answer: cheese", 0.99
+        return knows("Tromso", "in Tromso")(task)
+
+    questions = [
+        *QUESTIONS[:3],
+        Question("wrong", "What is the moon?", ("rock",)),
+        Question("none", "Who owns ferry 100?", kind="unanswerable"),
+        Question("open", "Any moon?"),
+    ]
+
+    def say(request):
+        if request.options and "owns" in repr(request):
+            return "exit"
+        return script(attempt, ["focus"], focus="x\nMissing: Oda Lind")(request)
+
+    stored, _ = study(say, methods=("single", "skill"), questions=questions, tries=True)
+    report = study_report(stored)
+    skill = report["methods"]["skill"]
+    assert (report["model"], report["questions"]) == ("scripted", 6)
+    assert (skill["em"], skill["acc"], skill["f1"]) == pytest.approx((0, 3 / 4, 1 / 2))
+    assert skill["intervals"]["acc"]["n"] == 4
+    assert (skill["support_found"], report["methods"]["single"]["support_found"]) == (1, 0.5)
+    assert skill["abstained"] == pytest.approx(1 / 6)
+    assert skill["wrong_while_confident"] == pytest.approx(1 / 5)
+    assert (skill["accuracy_when_answering"], skill["unanswerable_declined"]) == (3 / 4, 1)
+    assert report["differences"]["skill - single"]["acc"] == 3 / 4
+    assert report["skills"] == {"rewrite": 0, "decompose": 0, "focus": 3, "exit": 1}
+    assert report["gate"]["before"]["auroc"] is None
+    fixable = report["separability"]["fixable"]
+    assert (fixable["classes"], fixable["score"]) == ({"fixable": 3, "irreducible": 1}, None)

@@ -1,0 +1,85 @@
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import jsonschema
+import yaml
+
+from skillrag import starter
+from skillrag.loop.answering import prompt_digest
+from skillrag.loop.calibration import shipped_calibrations
+from skillrag.loop.signals import signals
+from skillrag.model.choice import SMOLLM
+from skillrag.retrieval.store import open_collection
+from skillrag.scoring import score
+from skillrag.study.store import Study
+
+ROOT = Path(__file__).parents[1]
+
+# The part of Deta Space's rules that applies to one Python micro.
+SPACEFILE = {
+    "type": "object",
+    "required": ["v", "micros"],
+    "additionalProperties": False,
+    "properties": {
+        "v": {"const": 0},
+        "app_name": {"type": "string", "maxLength": 12},
+        "micros": {
+            "type": "array",
+            "minItems": 1,
+            "maxItems": 5,
+            "items": {
+                "type": "object",
+                "required": ["name", "src", "engine"],
+                "additionalProperties": False,
+                "properties": {
+                    "name": {"type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9_-]*$"},
+                    "src": {"type": "string"},
+                    "engine": {"enum": ["python3.8", "python3.9", "custom"]},
+                    "primary": {"type": "boolean"},
+                    "run": {"type": "string"},
+                },
+            },
+        },
+    },
+}
+
+
+def test_the_spacefile_is_valid():
+    spacefile = yaml.safe_load((ROOT / "Spacefile").read_text())
+    assert list(jsonschema.Draft202012Validator(SPACEFILE).iter_errors(spacefile)) == []
+
+
+def test_requirements_are_the_projects_dependencies():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert (ROOT / "requirements.txt").read_text().splitlines() == project["dependencies"]
+
+
+def test_the_starter_collection_is_sound():
+    passages = {passage.id: passage for passage in starter.passages()}
+    train, test = starter.questions("train"), starter.questions("test")
+    assert len(passages) == len(starter.passages()) >= 500
+    assert (len(train), len(test), len({q.question for q in train + test})) == (160, 240, 400)
+    assert not {i for q in train for i in q.support} & {i for q in test for i in q.support}
+    for split in (train, test):
+        kinds = Counter(question.kind for question in split)
+        assert len(kinds) == 6
+        assert min(kinds.values()) > len(split) / 7
+    for question in train + test:
+        support = " ".join(f"{passages[i].title} {passages[i].text}" for i in question.support)
+        assert bool(score(support, question.answers).acc) != question.unanswerable
+
+
+def test_the_shipped_prober_and_study_match_the_code():
+    (calibration,) = shipped_calibrations()
+    card, collection, study = calibration.card, open_collection("starter"), Study.open("starter")
+    assert (card.fingerprint.model.name, card.fingerprint.answer_prompt) == (
+        SMOLLM,
+        prompt_digest(),
+    )
+    assert card.trained_router.signals == tuple(signals("?", [], collection))
+    traces = list(study.traces("skill"))
+    assert len(traces) >= 60
+    assert {trace.fingerprint for trace in traces} == {card.fingerprint}
+    assert study.note("setup")["passages"] == collection.digest
+    assert study.questions() == starter.questions("test")[: len(traces)]

@@ -1,0 +1,152 @@
+from dataclasses import replace
+from threading import Event
+
+import numpy as np
+from playwright.sync_api import expect
+
+from skillrag.errors import SkillRagError
+from skillrag.loop.runtime import Runtime
+from skillrag.loop.skills import SKILLS
+from skillrag.progress import Progress
+from skillrag.ui.recordings import open_recording
+from tests.scripted import ScriptedModel, knows, runtime_of, script
+
+PATH = "document.querySelector('.sr-map').data.at(-1).x.length"
+
+
+def ask(page, question):
+    page.locator("#question input").fill(question)
+    page.get_by_role("button", name="Ask", exact=True).click()
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def test_a_real_model_answers_step_by_step(visit, small_runtime):
+    page = visit(lambda *_: small_runtime)
+    expect(page.locator("#status")).to_contain_text("gated by token probability")
+    click(page, "Settings and model")
+    page.get_by_label("Method").click()
+    page.get_by_role("option", name="single").click()
+    ask(page, "Who directed Perfect Blue?")
+    expect(page.locator(".sr-streaming")).to_be_visible()
+    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("Live")
+    expect(page.locator(".sr-round")).to_have_count(1)
+    expect(page.locator(".sr-passage").first).to_contain_text("Satoshi Kon")
+    expect(page.locator("#map-column")).to_contain_text("Live runs are not placed on this map")
+    page.wait_for_function(f"{PATH} == 0")
+
+
+def test_recordings_play_and_open_while_the_model_still_downloads(visit):
+    done = Event()
+
+    def slow_loader(name, precision, report):
+        report(Progress("Downloading it", 10**9, 34 * 10**8, "B"))
+        done.wait(120)
+        raise SkillRagError("The download failed.")
+
+    page, recording = visit(slow_loader), open_recording("starter")
+    expect(page.locator("#status")).to_contain_text("1.00 of 3.40 GB")
+    assert set(SKILLS) <= set(recording.examples())
+    page.locator("#examples button", has_text="rewrite").click()
+    expect(page.locator(".sr-run[data-state=running]")).to_contain_text("Recorded")
+    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("chose ●rewrite")
+    page.wait_for_function(f"{PATH} == {len(recording.examples()['rewrite'].rounds)}")
+
+    page.locator(".sr-map").scroll_into_view_if_needed()
+    box = page.locator(".sr-map .trace").nth(3).locator(".point").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    hovered = page.locator(".hovertext .line").first.text_content()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(".sr-run h2")).to_contain_text(hovered)
+
+    click(page, "Run this live")
+    expect(page.locator("#run")).to_contain_text("Waiting for the model")
+    done.set()
+    expect(page.locator("#run [role=alert]")).to_contain_text("The download failed.")
+
+
+def test_live_rounds_join_the_map_of_the_same_model(visit):
+    failure = open_recording("starter").map.failures[0]
+
+    class Lookalike(ScriptedModel):
+        def _reply(self, request):
+            return replace(super()._reply(request), states=np.array(failure.round.states))
+
+    model = Lookalike(script(knows("never", "")))
+    model.info = failure.trace.fingerprint.model
+    page = visit(lambda *_: Runtime(model, ""))
+    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    ask(page, "Which kettle is the quietest?")
+    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("quietest")
+    page.wait_for_function(f"{PATH} == {page.locator('.sr-round').count()}")
+
+
+def test_stop_bad_input_and_hostile_text(visit):
+    hostile = (
+        "<img src=//example.invalid/x onerror=window.hit=1> ${window.hit=1} {{x}} <end_of_turn>"
+    )
+
+    def attempt(task):
+        return "slow " * 2000 if "slowly" in task else (f"Answer: {hostile}", 0.99)
+
+    runtime = runtime_of(script(attempt), pause=0.003)
+
+    def loader(name, precision, report):
+        if name:
+            raise SkillRagError(f"Unknown model {name!r}.")
+        return runtime
+
+    page = visit(loader)
+    ask(page, "Answer slowly")
+    expect(page.locator(".sr-streaming")).to_contain_text("slow slow")
+    page.get_by_role("button", name="Stop", exact=True).click()
+    expect(page.locator(".sr-message")).to_have_text("Stopped.")
+    assert [job.cancelled for job in runtime.model.jobs if job.urgent] == [True]
+
+    ask(page, "  ")
+    expect(page.locator("#run [role=alert]")).to_have_text("The question is blank.")
+    click(page, "Settings and model")
+    expect(page.locator("#status .sr-working")).to_have_count(0)
+    page.get_by_label("Model", exact=True).fill("<b>nope</b>")
+    click(page, "Load model")
+    expect(page.locator("#status [role=alert]")).to_have_text("Unknown model '<b>nope</b>'.")
+
+    ask(page, hostile)
+    expect(page.locator(".sr-answer")).to_have_text(hostile)
+    expect(page.locator(".sr-run h2")).to_have_text(hostile)
+    assert page.evaluate("window.hit") is None
+
+
+def guesser():
+    """Right on the starter's well-known questions only."""
+    from skillrag import starter
+
+    known = {q.question: q.answers[0] for q in starter.questions("train") if q.kind == "known"}
+
+    def attempt(task):
+        answer = known.get(task.rpartition("Question: ")[2])
+        return (f"Answer: {answer}", 0.9) if answer else "Answer: zzz"
+
+    return ScriptedModel(script(attempt))
+
+
+def test_calibration_shows_progress_stops_and_resumes(visit):
+    model = guesser()
+    page = visit(lambda *_: Runtime(model, ""))
+    expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
+    model.pause = 0.02
+    click(page, "Calibrate this model")
+    expect(page.locator("#status")).to_contain_text("of 160 questions")
+    click(page, "Stop calibrating")
+    expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
+    model.pause = 0
+    click(page, "Calibrate this model")
+    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+
+
+def test_on_a_gpu_calibration_starts_by_itself(visit):
+    page = visit(lambda *_: Runtime(guesser(), "", on_cuda=True))
+    expect(page.locator("#status")).to_contain_text("held-out AUROC")
