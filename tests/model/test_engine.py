@@ -171,7 +171,7 @@ def test_the_cache_keeps_within_its_budget(tiny):
     assert_plain(tiny["llama"], engine, requests, got)
     blocks = {block for c in cache._finished for block, _ in c.spans(10_000)}
     assert 0 < sum(block.capacity for block in blocks) <= 300
-    assert got[-1].cost.read_tokens <= 40
+    assert got[-1].cost.read_tokens <= len(requests[-1].opening)
 
 
 def test_an_urgent_job_goes_first_even_when_memory_is_taken(tiny):

@@ -71,7 +71,7 @@ def test_a_failed_question_is_recorded_and_alone_runs_again():
 
 def _killed_at_the_sixth_question():
     def say(request):
-        if "5x" in request.messages[-1].content and request.options:
+        if "5x" in repr(request) and request.options:
             os.kill(os.getpid(), signal.SIGKILL)
         return SAY(request)
 
