@@ -35,6 +35,8 @@ class ModelInfo:
     """A digest of the weights, so a copy in a folder is recognised and a fine-tune is not."""
     precision: str
     layers: tuple[int, ...]
+    variant: str = ""
+    """What else changes its output: the number format, the int8 recipe, the chat template."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,7 @@ class Round:
     text: str
     answer: str
     logprob: float
-    """The mean log-probability of the answer's tokens."""
+    """The mean log-probability of the attempt's tokens, reasoning included."""
     verdict: Verdict
     cost: Cost
     routing: Routing | None = None
@@ -203,11 +205,6 @@ class Round:
     @property
     def closed_book(self) -> bool:
         return not self.steps
-
-    @property
-    def is_failure(self) -> bool:
-        """A failure state: the gate turned the attempt down although it had retrieved."""
-        return not self.closed_book and not self.verdict.passed
 
 
 @dataclass(frozen=True)
@@ -236,6 +233,16 @@ class Trace:
     @property
     def cost(self) -> Cost:
         return sum((round_.cost for round_ in self.rounds), Cost())
+
+    @property
+    def failures(self) -> list[int]:
+        """The rounds that were turned down after retrieval, less those that only repeat one."""
+        return [
+            index
+            for index, round_ in enumerate(self.rounds)
+            if not (round_.closed_book or round_.verdict.passed)
+            and not (index and round_.prompt == self.rounds[index - 1].prompt)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The trace as JSON-ready data, without hidden states."""

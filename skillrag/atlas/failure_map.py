@@ -33,8 +33,8 @@ def failure_states(traces: Iterable[Trace]) -> list[FailureState]:
     return [
         FailureState(trace, index)
         for trace in traces
-        for index, round_ in enumerate(trace.rounds)
-        if round_.is_failure and round_.states is not None
+        for index in trace.failures
+        if trace.rounds[index].states is not None
     ]
 
 

@@ -8,8 +8,6 @@ from itertools import islice
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-import psutil
-
 from skillrag.bench.recording import Recording, record
 from skillrag.loop.driver import stream
 from skillrag.loop.runtime import Runtime
@@ -57,25 +55,31 @@ def benchmark(
     from skillrag.bench import fidelity
     from skillrag.model.loading import load
     from skillrag.model.raw_speed import raw_speed
-    from skillrag.model.reference import Reference
+    from skillrag.model.reference import Reference, check_room
 
-    loaded = load(name, precision, report)
+    stages: list[str] = []
+
+    def noting(progress: Progress) -> None:
+        stages.append(progress.doing.split()[0])
+        report(progress)
+
+    loaded = load(name, precision, noting)
     engine, choice = loaded.engine, loaded.choice
-    runtime = Runtime(engine, choice.reason)
+    runtime = Runtime(engine, choice.reason, loaded.notices)
     ready = time.perf_counter() - started
 
+    check_room(engine.info.name, choice.device)
     kit, chat, model = runtime.kit(collection, settings), engine.chat, engine.info
     list(stream(engine, warm_up(kit)))
     singly = [[question] for question in questions[:_ASKED_SINGLY]]
     interactive = record(engine, kit, singly, "One at a time", report)
     engine.reader.forget()
     batch = record(engine, kit, [questions], "As a study", report)
-    memory = psutil.Process().memory_info().rss / 1e9
 
     report(Progress("Measuring raw speed"))
     text = chat.encode("\n\n".join(each.text for each in islice(collection.passages, 100)))
     raw, ours = raw_speed(engine, text), fidelity.read_text(engine.reader, text)
-    gate = kit.gate
+    gate, notices = kit.gate, list(runtime.notices)
     # Both models at once would need 13 GB.
     del loaded, engine, runtime, kit
     gc.collect()
@@ -90,17 +94,20 @@ def benchmark(
             "interactive": plain.seconds(interactive) / interactive.seconds,
             "batch": plain.seconds(batch) / batch.seconds,
         },
+        "notices": notices,
+        "first_start": not {"Downloading", "Converting"}.isdisjoint(stages),
         "seconds_to_ready": ready,
         "interactive": _summary(interactive, plain)
         | {
             "first_token_seconds": median(interactive.first_token_seconds or [0.0]),
             "slowest_first_token_seconds": max(interactive.first_token_seconds, default=0.0),
         },
-        "batch": _summary(batch, plain) | {"memory_gb": memory},
+        "batch": _summary(batch, plain) | {"peak_memory_gb": batch.peak_memory / 1e9},
         "tokens_per_second": raw | {"plain_reading": plain.reading, "plain_writing": plain.writing},
         "plain_requests_timed": plain.requests,
         "text": fidelity.text_fidelity(ours, fidelity.read_text(exact, text)),
-        "gate": fidelity.gate_agreement(gate, _attempts(batch)[:_GATE_SAMPLE], exact, chat, report),
+        "gate": {"kind": batch.traces[0].rounds[0].verdict.gate}
+        | fidelity.gate_agreement(gate, _attempts(batch)[:_GATE_SAMPLE], exact, chat, report),
     }
 
 
@@ -144,4 +151,6 @@ def _attempts(recording: Recording) -> list[tuple[Request, Reply, bool]]:
     """The calls that went before the gate, and whether each was closed-book."""
     calls = {call[0].messages: call for call in recording.calls if not call[0].opening}
     rounds = [round_ for trace in recording.traces for round_ in trace.rounds]
-    return [(*calls[round_.prompt], round_.closed_book) for round_ in rounds]
+    # An attempt that was brought to its answer took two calls, so one call is not all of it.
+    whole = [round_ for round_ in rounds if calls[round_.prompt][1].text.strip() == round_.text]
+    return [(*calls[round_.prompt], not round_.passages) for round_ in whole]

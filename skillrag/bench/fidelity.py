@@ -45,7 +45,7 @@ def gate_agreement(
     exact: Reader,
     chat: Chat,
     report: Report,
-) -> dict[str, float]:
+) -> dict[str, float | None]:
     """Whether the gate decides alike when float32 reads the very same attempts."""
     same = []
     for done, (request, reply, closed_book) in enumerate(attempts):
@@ -53,4 +53,4 @@ def gate_agreement(
         reading = read_through(exact, chat.prompt(request), list(reply.tokens))
         reread = replace(reply, states=reading.states, logprobs=reading.logprobs)
         same.append(gate.judge(reply, closed_book).passed == gate.judge(reread, closed_book).passed)
-    return {"attempts": len(same), "same_decision": fmean(same)}
+    return {"attempts": len(same), "same_decision": fmean(same) if same else None}

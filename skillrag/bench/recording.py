@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import psutil
+
 from skillrag.events import Finished, Writing
 from skillrag.loop.driver import drive
 from skillrag.loop.kit import Kit
@@ -20,6 +22,7 @@ class Recording:
     calls: list[tuple[Request, Reply]] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     seconds: float = 0.0
+    peak_memory: int = 0
     first_token_seconds: list[float] = field(default_factory=list)
 
     def get(self, request: Request) -> None:
@@ -38,11 +41,13 @@ def record(
 ) -> Recording:
     """Run the batches one after another, each batch's questions together."""
     recording, total = Recording(), sum(map(len, batches))
+    process = psutil.Process()
     report(Progress(doing, 0, total, "question"))
     for number, batch in enumerate(batches):
         started = time.perf_counter()
         programs = [(each.id, solve(kit, each.question, "skill", each.id)) for each in batch]
         for _, event in drive(model, programs, recording):
+            recording.peak_memory = max(recording.peak_memory, process.memory_info().rss)
             match event:
                 case Exception():
                     raise event

@@ -103,11 +103,11 @@ def study(arguments: Namespace) -> dict[str, Any]:
             arguments.try_skills,
             report,
         )
-    errors = stored.errors()
-    if failed := [question.id for question in questions if question.id in errors]:
+    if errors := stored.errors():
+        first, why = next(iter(errors.items()))
         raise SkillRagError(
-            f"{len(failed)} of {len(questions)} questions failed, and the same command tries them "
-            f"again. The first is {failed[0]}: {errors[failed[0]]}"
+            f"{len(errors)} of {len(questions)} questions failed, and the same command tries them "
+            f"again. The first is {first}: {why}"
         )
     print(f"Finished {len(questions)} questions. See: skillrag report {stored.name}")
     return {"study": stored.name, "questions": len(questions), "methods": methods}

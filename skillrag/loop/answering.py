@@ -104,7 +104,7 @@ def answer(request: Request) -> Program[Reply]:
     # Otherwise a ramble would be scored as the answer, and length alone would earn ACC.
     opening = _MARKER.split(reply.text)[0].rstrip(" \n*") + "\nAnswer:"
     ending: Reply = yield Request(request.messages, opening, _MAX_ANSWER_TOKENS, until=r"\w.*\n")
-    return replace(reply, text=opening + ending.text, cost=reply.cost + ending.cost)
+    return replace(reply, text=opening).followed_by(ending)
 
 
 def few_shot(instruction: str, shots: Sequence[tuple[str, str]], task: str) -> tuple[Message, ...]:

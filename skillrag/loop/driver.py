@@ -89,5 +89,8 @@ def _advance(
             yield item
         elif (reply := replies.get(item) if replies else None) is None:
             task.job = Job(item, urgent)
-            model.submit(task.job)
+            try:
+                model.submit(task.job)
+            except Exception as error:
+                task.job.error = error
             return

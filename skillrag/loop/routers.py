@@ -12,6 +12,10 @@ from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.collection import Collection
 from skillrag.trace import Message, Routing, Signal
 
+ROUTING_TASK = (
+    "That answer is probably wrong. Diagnose in one sentence why the passages did not "
+    'settle the question. Then write "Skill:" and one of these.\n'
+) + "\n".join(f"{skill.name}: {skill.cause}" for skill in SKILLS.values())
 _SIGNALS_SHOWN = 3
 
 
@@ -19,14 +23,9 @@ class PromptRouter:
     """The paper's: the model explains its own failure, then names a skill."""
 
     def route(self, failure: Failure, collection: Collection) -> Program[Routing]:
-        menu = "\n".join(f"{skill.name}: {skill.cause}" for skill in SKILLS.values())
-        task = (
-            "That answer is probably wrong. Diagnose in one sentence why the passages did not "
-            f'settle the question. Then write "Skill:" and one of these.\n{menu}'
-        )
         # A continuation of the failed round, so its passages are not read again.
         last = failure.last
-        messages = (*last.prompt, Message("assistant", last.text), Message("user", task))
+        messages = (*last.prompt, Message("assistant", last.text), Message("user", ROUTING_TASK))
         written = yield from ask(Request(messages, "Diagnosis:", 48, until=r"\w\w[.!?]\s|\S.*\n"))
         diagnosis = _first_sentence(written)
         options = tuple(f" {name}" for name in SKILLS)

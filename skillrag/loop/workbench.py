@@ -63,7 +63,8 @@ class Workbench:
             text=reply.text.strip(),
             answer=parse_answer(reply.text),
             logprob=fmean(reply.logprobs),
-            verdict=self.kit.gate.judge(reply, closed_book=not self.steps),
+            # With nothing found this is the closed-book attempt again, and is judged as strictly.
+            verdict=self.kit.gate.judge(reply, closed_book=not passages),
             cost=reply.cost,
             states=reply.states,
         )

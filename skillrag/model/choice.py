@@ -1,5 +1,6 @@
 """Which model and precision this hardware gets, and why."""
 
+import gc
 import platform
 from dataclasses import dataclass
 
@@ -36,6 +37,8 @@ def detect_hardware() -> Hardware:
 
     has_int8 = platform.machine().lower() in ("x86_64", "amd64") and int8.available()
     if torch.cuda.is_available():
+        gc.collect()
+        torch.cuda.empty_cache()
         return Hardware("cuda", has_int8, torch.cuda.mem_get_info()[0] / 1e9)
     return Hardware("mps" if torch.backends.mps.is_available() else "cpu", has_int8)
 

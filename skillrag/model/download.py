@@ -18,10 +18,6 @@ _DIGEST_SAMPLES = 64
 _DIGEST_SAMPLE_BYTES = 65_536
 
 
-class GatedModelError(SkillRagError):
-    """The model's publisher has not granted access."""
-
-
 def model_folder(name: str, report: Report) -> Path:
     """The folder that holds the model. A cached model never touches the network."""
     folder = Path(name).expanduser()
@@ -104,7 +100,7 @@ def _explained(name: str, error: BaseException) -> SkillRagError:
 
     # A gated repository is also a kind of missing one, so it is tested first.
     if caused_by(errors.GatedRepoError):
-        return GatedModelError(
+        return SkillRagError(
             f"{name} is gated: accept its licence at https://huggingface.co/{name}, "
             "then run `hf auth login` or set HF_TOKEN."
         )

@@ -37,6 +37,7 @@ class Engine:
     def __init__(self, reader: Reader, chat: Chat, info: ModelInfo, limits: Limits) -> None:
         self.reader, self.chat, self.info = reader, chat, info
         self.limits = limits if reader.packs else replace(limits, sequences=1)
+        self._full_limits = self.limits
         self._arrivals: deque[Sequence] = deque()
         self._sequences: list[Sequence] = []
         self._stepping = Lock()
@@ -78,7 +79,7 @@ class Engine:
             if batch:
                 self._run(batch)
         except torch.OutOfMemoryError:
-            self._make_do_with_less()
+            self._make_do_with_less(next(iter(batch or self._sequences)))
         except Exception as error:
             for sequence in batch or self._sequences:
                 sequence.job.error = error
@@ -124,6 +125,8 @@ class Engine:
         started = time.perf_counter()
         feeds = list(batch.values())
         logits, states = self.reader.read(feeds)
+        if logits.is_cuda:
+            torch.cuda.synchronize()
         per_row = (time.perf_counter() - started) / sum(len(feed.tokens) for feed in feeds)
         wanted = [feed.wanted for feed in feeds]
         results = zip(batch.items(), logits.split(wanted), states.split(wanted), strict=True)
@@ -131,16 +134,18 @@ class Engine:
             sequence.seconds += per_row * len(feed.tokens)
             sequence.accept(feed, its_logits, its_states)
 
-    def _make_do_with_less(self) -> None:
+    def _make_do_with_less(self, culprit: Sequence) -> None:
         """After running out of GPU memory: halve the batch. Jobs keep what they have written."""
-        if self.limits == self.limits.halved():
-            self._sequences[0].job.error = SkillRagError(
+        if self.limits != self.limits.halved():
+            self.limits = self.limits.halved()
+        else:
+            culprit.job.error = SkillRagError(
                 f"{self.info.name} ran out of GPU memory on a single prompt: "
                 "lower k, or choose a smaller model."
             )
-        self.limits = self.limits.halved()
+            self.limits = self._full_limits
         self._release(self._sequences)
-        self.reader.forget()
+        self.reader.forget(self.limits.sequences / self._full_limits.sequences)
         torch.cuda.empty_cache()
 
     def _retire(self) -> None:

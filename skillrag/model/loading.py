@@ -1,6 +1,7 @@
 """From a choice of model to a running engine."""
 
 import gc
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from skillrag.home import home
 from skillrag.model import int8
 from skillrag.model.chat import Chat
 from skillrag.model.choice import Choice, Hardware, choices, detect_hardware
-from skillrag.model.download import GatedModelError, model_folder, weights_digest
+from skillrag.model.download import model_folder, weights_digest
 from skillrag.model.engine import Engine, Limits
 from skillrag.model.readers import best_reader
 from skillrag.progress import Progress, Report, silent
@@ -47,13 +48,13 @@ def load(
     for choice in choices(hardware or detect_hardware(), name, precision):
         try:
             return Loaded(_engine(choice, report), choice, tuple(notices))
-        except GatedModelError as error:
+        except SkillRagError as error:
             notices.append(str(error))
         except torch.OutOfMemoryError:
             notices.append(f"{choice.name} does not fit in this GPU's free memory.")
         gc.collect()
         torch.cuda.empty_cache()
-    raise SkillRagError(notices[-1])
+    raise SkillRagError(" ".join(dict.fromkeys(notices)))
 
 
 def probed_layers(depth: int) -> tuple[int, ...]:
@@ -93,10 +94,12 @@ def _engine(choice: Choice, report: Report) -> Engine:
         raise SkillRagError(f"Could not load {choice.name}: {one_line(error)}") from error
     config = network.config.get_text_config()
     layers = probed_layers(config.num_hidden_layers)
+    arithmetic = f"int8-v{int8.RECIPE}" if choice.precision == "int8" else network.dtype
+    variant = f"{arithmetic}, template {zlib.crc32(str(tokenizer.chat_template).encode()):08x}"
     return Engine(
         best_reader(network, layers, _cache_budget(network, config)),
         Chat(tokenizer, network.generation_config.eos_token_id),
-        ModelInfo(choice.name, revision, choice.precision, layers),
+        ModelInfo(choice.name, revision, choice.precision, layers, variant),
         _limits(choice, getattr(config, "max_position_embeddings", 8192)),
     )
 

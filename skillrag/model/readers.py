@@ -27,7 +27,8 @@ class Reader(Protocol):
 
     def close(self, context: Context) -> None: ...
 
-    def forget(self) -> None: ...
+    def forget(self, memory_share: float = 1.0) -> None:
+        """Empty the cache, and from now on let it fill this share of its budget."""
 
     def read(self, feeds: list[Feed]) -> tuple[Tensor, Tensor]:
         """Logits (rows by vocabulary) and states (rows by layers by size) of the wanted rows."""
@@ -38,7 +39,7 @@ class PackedReader:
 
     def __init__(self, network: Any, layers: tuple[int, ...], budget: int) -> None:
         self.network, self._layers = network, layers
-        self._cache = PrefixCache(budget)
+        self._cache, self._budget = PrefixCache(budget), budget
         network.set_attn_implementation(attention.NAME)
 
     def open(self, prompt: list[int], room: int) -> Context | None:
@@ -47,8 +48,9 @@ class PackedReader:
     def close(self, context: Context) -> None:
         self._cache.close(context)
 
-    def forget(self) -> None:
+    def forget(self, memory_share: float = 1.0) -> None:
         self._cache.clear()
+        self._cache.budget = int(self._budget * memory_share)
 
     def read(self, feeds: list[Feed]) -> tuple[Tensor, Tensor]:
         tokens: list[int] = []
@@ -86,7 +88,7 @@ class PlainReader:
     def close(self, context: Context) -> None:
         self._caches.pop(context, None)
 
-    def forget(self) -> None:
+    def forget(self, memory_share: float = 1.0) -> None:
         """Nothing outlives a sequence here."""
 
     def read(self, feeds: list[Feed]) -> tuple[Tensor, Tensor]:

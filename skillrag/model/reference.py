@@ -4,10 +4,12 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 import torch
 from transformers import AutoModelForCausalLM
 from transformers.generation.streamers import BaseStreamer
 
+from skillrag.errors import SkillRagError
 from skillrag.model.download import model_folder
 from skillrag.model.readers import Feed, Reader, best_reader
 from skillrag.progress import silent
@@ -43,6 +45,20 @@ class _Stopwatch(BaseStreamer):
 
     def end(self) -> None:
         """The last `put` has the time already."""
+
+
+def check_room(name: str, device: str) -> None:
+    """Refuse before a benchmark starts if its float32 half could never run."""
+    # Checkpoints are stored in 16 bits.
+    needed = 2 * sum(
+        file.stat().st_size for file in model_folder(name, silent).glob("*.safetensors")
+    )
+    room = torch.cuda.mem_get_info()[1] if device == "cuda" else psutil.virtual_memory().total
+    if needed > room:
+        raise SkillRagError(
+            f"{name} needs {needed / 1e9:.0f} GB in float32 to be compared with, and there are "
+            f"{room / 1e9:.0f} GB: choose a smaller --model."
+        )
 
 
 class Reference:

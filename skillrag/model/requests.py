@@ -30,6 +30,18 @@ class Reply:
     option_scores: tuple[float, ...]
     cost: Cost
 
+    def followed_by(self, ending: "Reply") -> "Reply":
+        """Two replies as if they had been written in one go."""
+        share = len(ending.tokens) / (len(self.tokens) + len(ending.tokens))
+        return Reply(
+            self.text + ending.text,
+            self.tokens + ending.tokens,
+            self.logprobs + ending.logprobs,
+            self.states + share * (ending.states - self.states),
+            self.option_scores,
+            self.cost + ending.cost,
+        )
+
 
 @dataclass(eq=False)
 class Job:

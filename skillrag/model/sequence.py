@@ -84,7 +84,7 @@ class Sequence:
         pooled = torch.stack(self.states).mean(0).cpu()
         if not pooled.isfinite().all():
             self.job.error = SkillRagError(
-                "The model's hidden states overflowed: try --precision full."
+                "The model's hidden states overflowed: try another --precision, or another model."
             )
             return
         self.job.reply = Reply(

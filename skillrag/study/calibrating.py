@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 from skillrag import intervals, starter
 from skillrag.errors import SkillRagError, one_line
@@ -12,6 +13,7 @@ from skillrag.loop.kit import Failure, Kit, Program, with_replies
 from skillrag.loop.routers import PromptRouter
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
+from skillrag.model.requests import Reply
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.store import open_collection
@@ -59,6 +61,11 @@ def calibrate(
     routing_set = starter_set()
     fitted = train_router(routing_set.questions, routing_set.collection, settings)
     compared = set() if settings.router else set(fitted.held_out)
+    trained_on = len(work)
+    if compared.isdisjoint(question for question, _ in work):
+        # Only the starter's questions have known kinds: they run just to compare the routers.
+        kit = runtime.kit(routing_set.collection, settings)
+        work += [(question, kit) for question in fitted.held_out if question in compared]
 
     gathered, shown = _Gathered(), -1
     programs = [
@@ -77,7 +84,9 @@ def calibrate(
             report(Progress("Calibrating", shown, len(work), "question"))
 
     report(Progress("Fitting the prober"))
-    prober = train_prober([each for _, its in sorted(gathered.attempts.items()) for each in its])
+    prober = train_prober(
+        [each for number in range(trained_on) for each in gathered.attempts[number]]
+    )
     # The routers are compared on the same failures, where there are any.
     judged = list(gathered.prompt_choices or fitted.held_out)
     accuracy = {
@@ -106,8 +115,9 @@ def _gather(
     attempts = []
     for method in ("none", "single"):
         trace, replies = yield from with_replies(solve(kit, question.question, method, question.id))
+        reply = reduce(Reply.followed_by, replies)
         right = is_right(trace.answer, question)
-        attempts.append(Attempt(question.question, method == "none", right, replies[0]))
+        attempts.append(Attempt(question.question, method == "none", right, reply))
     if route and not attempts[-1].right:
         failure = Failure(question.question, trace.rounds)
         routing = yield from PromptRouter().route(failure, kit.collection)

@@ -3,12 +3,10 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -24,7 +22,7 @@ from skillrag.trace import Estimate
 _FOLDS = 5
 _HIDDEN_UNITS = 16
 # With thousands of inputs and hundreds of examples, the penalty has to be heavy.
-_PENALTIES = (3.0, 30.0, 100.0)
+_PENALTY_PER_INPUT = 0.05
 # What passing a wrong answer costs, where turning down a right one costs 1. Before retrieval a
 # rejection only costs a search; after it, a rejection may end in giving up.
 _WRONG_PASS_COST = {True: 4.0, False: 1.5}
@@ -54,12 +52,9 @@ def train_prober(attempts: Sequence[Attempt]) -> TrainedProber:
     splitter = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
     folds = list(splitter.split(states, right, questions))
 
-    tried = {penalty: np.zeros(states.shape[:2]) for penalty in _PENALTIES}
-    for (penalty, outputs), (train, test) in product(tried.items(), folds):
-        outputs[test] = _fit_probes(states[train], right[train], penalty).probabilities(
-            states[test]
-        )
-    penalty, by_layer = max(tried.items(), key=lambda item: roc_auc_score(right, item[1].mean(1)))
+    by_layer = np.zeros(states.shape[:2])
+    for train, test in folds:
+        by_layer[test] = _fit_probes(states[train], right[train]).probabilities(states[test])
     # The heads learn from held-out outputs, which is what the probes give on new questions.
     inputs = np.array(
         [
@@ -77,7 +72,7 @@ def train_prober(attempts: Sequence[Attempt]) -> TrainedProber:
         }
         for gate, rows in {"before": closed, "after": ~closed}.items()
     }
-    return TrainedProber(_fit_probes(states, right, penalty), heads, auroc)
+    return TrainedProber(_fit_probes(states, right), heads, auroc)
 
 
 def _check_enough(attempts: Sequence[Attempt]) -> None:
@@ -89,10 +84,10 @@ def _check_enough(attempts: Sequence[Attempt]) -> None:
         )
 
 
-def _fit_probes(states: Floats, right: np.ndarray, penalty: float) -> LayerProbes:
+def _fit_probes(states: Floats, right: np.ndarray) -> LayerProbes:
     scaled = unit_scale(states.astype(np.float32))
     mean, scale = scaled.mean(0), scaled.std(0) + 1e-6
-    networks = []
+    networks, penalty = [], _PENALTY_PER_INPUT * states.shape[-1]
     for inputs in ((scaled - mean) / scale).transpose(1, 0, 2):
         network = MLPClassifier(
             (_HIDDEN_UNITS,), alpha=penalty, solver="lbfgs", max_iter=60, random_state=0

@@ -15,7 +15,7 @@ _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, stat
 
 class StoredReplies:
     def __init__(self, model: ModelInfo) -> None:
-        self._model = [model.revision, model.precision, model.layers]
+        self._model = [model.revision, model.precision, model.layers, model.variant]
         self._database = Database(home() / "generations.sqlite", "The store of generations", FORMAT)
         self._database.create(_SCHEMA)
 
@@ -32,7 +32,7 @@ class StoredReplies:
             logprobs=tuple(fields["logprobs"]),
             states=from_blob(row[1]),
             option_scores=tuple(fields["option_scores"]),
-            # The cost it had when it ran, so that methods compare fairly whichever went first.
+            # The cost it had when it ran, so that a replayed round does not look free.
             cost=Cost(**fields["cost"]),
         )
 

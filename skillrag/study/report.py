@@ -42,7 +42,7 @@ def study_report(study: Study) -> dict[str, Any]:
                 chosen.update(round_.routed for round_ in trace.rounds)
                 routed += [
                     _sample(question, trace, round_, round_.routed)
-                    for round_ in trace.rounds
+                    for round_ in (trace.rounds[index] for index in trace.failures)
                     if round_.routed
                 ]
     fixable = asdict(separability(_fixable(study, questions, set(finished))))

@@ -12,8 +12,10 @@ from skillrag.events import Finished
 from skillrag.home import STARTER
 from skillrag.loop.driver import drive
 from skillrag.loop.kit import Kit, Program
+from skillrag.loop.routers import ROUTING_TASK
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
+from skillrag.loop.warm_up import warm_up
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
@@ -45,14 +47,14 @@ def run_study(
     runs = [method for method in METHODS if method in methods] + list(TRIES) * try_skills
     path = study_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    study = Study(name, path)
+    study, kit = Study(name, path), runtime.kit(collection, settings)
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire(timeout=0)
     except Timeout:
         raise SkillRagError(f"The study {name!r} is running in another process.") from None
     with lock:
-        study.begin(_setup(runtime, collection, settings), questions)
-        _run(study, runtime, runtime.kit(collection, settings), questions, runs, report)
+        study.begin(_setup(runtime, kit), questions)
+        _run(study, runtime, kit, questions, runs, report)
     return study
 
 
@@ -72,6 +74,7 @@ def _run(
         done = len(questions) - len(left)
         report(Progress(f"Study {study.name}", done, len(questions), "question"))
 
+    study.clear_errors()
     show()
     programs = [(question, _each_run(kit, question, list(its))) for question, its in left.items()]
     for question, event in drive(runtime.model, programs, StoredReplies(runtime.model.info)):
@@ -99,17 +102,23 @@ def _each_run(kit: Kit, question: Question, runs: list[str]) -> Program[None]:
             yield from solve(kit, text, run, question.id)
 
 
-def _setup(runtime: Runtime, collection: Collection, settings: Settings) -> dict[str, Any]:
+def _setup(runtime: Runtime, kit: Kit) -> dict[str, Any]:
     """Everything that would change a trace."""
     model, calibration = runtime.model.info, runtime.calibration
-    trained = calibration and hashlib.sha256(repr(calibration.card).encode()).hexdigest()[:12]
+    collection, settings = kit.collection, kit.settings
     return asdict(settings) | {
         "model": model.name,
         "weights": model.revision,
         "precision": model.precision,
+        "variant": model.variant,
         "answer prompt": runtime.fingerprint.answer_prompt,
-        "calibration": trained,
+        "skill prompts": _digest([*warm_up(kit), ROUTING_TASK]),
+        "calibration": calibration and _digest(calibration.card),
         "router": settings.router or runtime.default_router,
         "collection": collection.name,
         "passages": collection.digest,
     }
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]

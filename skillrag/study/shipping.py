@@ -9,6 +9,7 @@ from skillrag.home import STARTER, home, replacing
 from skillrag.loop.calibration import SHIPPED, load_calibration
 from skillrag.study.maps import study_map
 from skillrag.study.store import Study, study_path
+from skillrag.study.tries import TRIES
 
 
 def ship(name: str) -> None:
@@ -20,7 +21,8 @@ def ship(name: str) -> None:
         shipped.begin(source.note("setup"), source.questions())
         for question_id, run in finished:
             # Only the map and the analysis read states; the other methods' would triple the file.
-            shipped.add(run, source.trace(question_id, run, states=run == "skill"), np.float16)
+            states = run in ("skill", next(iter(TRIES)))
+            shipped.add(run, source.trace(question_id, run, states), np.float16)
         study_map(shipped)
     fingerprint = source.trace(*finished[0]).fingerprint
     for path in (home() / "calibrations").glob("*.safetensors"):

@@ -81,10 +81,12 @@ class Study:
             connection.execute(
                 "INSERT INTO traces VALUES (?, ?, ?, ?)", [trace.id, run, packed, blob]
             )
-            connection.execute("DELETE FROM errors WHERE id = ?", [trace.id])
 
     def add_error(self, question_id: str, error: str) -> None:
         self._execute("INSERT OR REPLACE INTO errors VALUES (?, ?)", question_id, error)
+
+    def clear_errors(self) -> None:
+        self._execute("DELETE FROM errors")
 
     def set_note(self, name: str, value: object) -> None:
         self._execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", name, json.dumps(value))

@@ -1,5 +1,6 @@
 """Ask a question, and watch the loop beside the map."""
 
+import html
 import textwrap
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
@@ -69,22 +70,22 @@ class AskTab:
                 self._run_live = gr.Button("Run this live", size="md")
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
                 self._map = map_component(starter.map, opening.path)
-                caption = gr.HTML(self._caption(STARTER), apply_default_css=False)
-                self._study = gr.Dropdown(study_names(), value=STARTER, label="Map of study")
+                caption = gr.HTML(self._caption(Visit()), apply_default_css=False)
+                study = gr.Dropdown(study_names(), value=STARTER, label="Map of study")
 
-        inputs = {self._visit, self._question, self._study, *self._form.inputs}
+        inputs = {self._visit, self._question, *self._form.inputs}
         outputs = [self._run, self._map, self._run_live]
         gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **_ACTION)
         self._run_live.click(self._ask_recorded, inputs, outputs, **_ACTION)
         stop.click(_stop, self._visit, queue=False, **_ACTION)
         for button, trace in buttons.items():
-            button.click(self._player(trace), inputs, outputs, **_ACTION)
-        self._map.point_click(self._open_point, [self._visit, self._study], outputs, **_ACTION)
-        self._study.change(self._show_map, self._study, self._map, api_visibility="private")
-        gr.on(
-            [self._study.change, model_state.change], self._caption, self._study, caption, **_ACTION
+            button.click(self._player(trace), self._visit, outputs, **_ACTION)
+        self._map.point_click(self._open_point, self._visit, outputs, **_ACTION)
+        study.change(
+            self._show_map, [self._visit, study], [self._map, caption], api_visibility="private"
         )
-        page.load(_choices, None, [self._form.collection, self._study], **_ACTION)
+        model_state.change(self._caption, self._visit, caption, **_ACTION)
+        page.load(_choices, None, [self._form.collection, study], **_ACTION)
 
     def _ask(self, values: _Values) -> Iterator[Any]:
         yield from self._live(values, values[self._question], values[self._form.collection])
@@ -97,35 +98,36 @@ class AskTab:
             method, settings = values[self._form.method], self._form.settings(values)
             return runtime.ask(question, open_collection(collection), method, settings)
 
-        recording = open_recording(values[self._study])
-        for frame in playback.live(values[self._visit], self._host, recording, question, start):
+        for frame in playback.live(values[self._visit], self._host, question, start):
             yield _outputs(frame, recorded=False)
 
-    def _player(self, trace: Trace) -> Callable[[_Values], Iterator[Any]]:
-        def play(values: _Values) -> Iterator[Any]:
-            visit, on_its_map = values[self._visit], values[self._study] == STARTER
+    def _player(self, trace: Trace) -> Callable[[Visit], Iterator[Any]]:
+        def play(visit: Visit) -> Iterator[Any]:
             visit.recorded = (trace.question, trace.collection)
             for frame in playback.replayed(visit, open_recording(STARTER), trace.id):
-                yield _outputs(frame if on_its_map else Frame(frame.html, {}), recorded=True)
+                yield _outputs(frame, recorded=True)
 
         return play
 
-    def _open_point(self, visit: Visit, study: str, click: gr.EventData) -> Any:
+    def _open_point(self, visit: Visit, click: gr.EventData) -> Any:
         visit.take_turn()
         try:
-            recording = open_recording(study)
-            trace = recording.trace(str(click.id))
+            trace = visit.shown.trace(str(click.id))
         except SkillRagError as error:
             failure = Timeline("", message=str(error), failed=True)
             return _outputs(playback.frame(failure, None), recorded=False)
         visit.recorded = (trace.question, trace.collection)
-        return _outputs(playback.whole(recording, trace.id), recorded=True)
+        return _outputs(playback.whole(visit.shown, trace.id), recorded=True)
 
-    def _show_map(self, study: str) -> Any:
-        return gr.update(value={}, groups=point_groups(open_recording(study).map))
+    def _show_map(self, visit: Visit, study: str) -> Any:
+        try:
+            visit.recording = open_recording(study)
+        except SkillRagError as error:
+            raise gr.Error(html.escape(str(error)), print_exception=False) from error
+        return gr.update(value={}, groups=point_groups(visit.shown.map)), self._caption(visit)
 
-    def _caption(self, study: str) -> str:
-        return render("map_caption", recording=open_recording(study), runtime=self._host.runtime)
+    def _caption(self, visit: Visit) -> str:
+        return render("map_caption", recording=visit.shown, runtime=self._host.runtime)
 
 
 def _outputs(frame: Frame, recorded: bool) -> tuple[Any, ...]:

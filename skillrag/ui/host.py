@@ -27,9 +27,12 @@ class Host:
         self._stop = Event()
 
     def load(self, name: str | None, precision: str | None) -> None:
-        """The running model, if any, goes on serving until the new one is ready."""
+        """On a CPU the running model goes on serving until the new one is ready."""
 
         def work() -> None:
+            if self.runtime and self.runtime.on_cuda:
+                # A GPU has no room for two, and the choice of model goes by its free memory.
+                self.runtime = None
             runtime = self.runtime = self._loader(name, precision, self._report)
             self._report(Progress("Ready. Reading the worked examples ahead of time"))
             kit = runtime.kit(open_collection(STARTER), Settings())

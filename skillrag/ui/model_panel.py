@@ -50,7 +50,9 @@ class ModelPanel:
 
         quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
         outputs = [shown, self._status, details, self._calibrate, self._stop]
-        gr.on([page.load, gr.Timer(1).tick], refresh, shown, outputs, queue=False, **quiet)
+        gr.on(
+            [page.load, gr.Timer(1).tick], refresh, shown, outputs, concurrency_limit=None, **quiet
+        )
         load.click(load_model, [name, precision], **quiet)
         self._calibrate.click(lambda: self._attempt(host.calibrate), **quiet)
         self._stop.click(host.stop_calibrating, **quiet)

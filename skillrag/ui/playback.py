@@ -9,12 +9,13 @@ from typing import Any
 from skillrag.atlas.failure_map import FailureMap
 from skillrag.errors import SkillRagError, one_line
 from skillrag.events import Answering, Began, Event, Writing, replay
+from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
 from skillrag.trace import Round
 from skillrag.ui.host import Host
 from skillrag.ui.map_view import path_of
-from skillrag.ui.recordings import Recording
+from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.timeline import Timeline
 
 _STEP_SECONDS = 0.55
@@ -36,6 +37,13 @@ class Visit:
     stopped: bool = False
     recorded: tuple[str, str] | None = None
     """The question and collection of the recorded run on show."""
+
+    recording: Recording | None = None
+    """The study whose map is on show, as it was when it was drawn; None for the starter."""
+
+    @property
+    def shown(self) -> Recording:
+        return self.recording or open_recording(STARTER)
 
     def take_turn(self) -> int:
         self.turn, self.stopped = self.turn + 1, False
@@ -60,18 +68,20 @@ def replayed(visit: Visit, recording: Recording, question_id: str) -> Iterator[F
             return
         timeline.add(event)
         if timeline.trace or not visit.stopped:
-            yield frame(timeline, recording.map)
+            yield frame(timeline, recording.map if visit.shown is recording else None)
             time.sleep(0 if timeline.trace else pause)
 
 
 def live(
     visit: Visit,
     host: Host,
-    recording: Recording,
     question: str,
     start: Callable[[Runtime], Generator[Event, None, None]],
 ) -> Iterator[Frame]:
-    turn, timeline, failure_map = visit.take_turn(), Timeline(""), None
+    turn, timeline, runtime = visit.take_turn(), Timeline(""), None
+
+    def now() -> Frame:
+        return frame(timeline, visit.shown.map_for(runtime.fingerprint) if runtime else None)
 
     def wanted() -> bool:
         return visit.turn == turn and not visit.stopped
@@ -80,24 +90,23 @@ def live(
         timeline.question = checked_question(question)
         timeline.message = "Waiting for the model. This question starts as soon as it is ready."
         while host.runtime is None and host.progress and wanted():
-            yield frame(timeline, None)
+            yield now()
             time.sleep(0.3)
         timeline.message = None
         if wanted():
             if (runtime := host.runtime) is None:
                 raise SkillRagError(f"No model is loaded. {host.problem or ''}")
-            failure_map = recording.map_for(runtime.fingerprint)
             with closing(start(runtime)) as events:
                 while wanted() and (event := next(events, None)):
                     timeline.add(event)
                     if visit.turn == turn:
-                        yield frame(timeline, failure_map)
+                        yield now()
         if not timeline.trace:
             timeline.message = "Stopped."
     except Exception as error:
         timeline.message, timeline.failed = one_line(error), True
     if visit.turn == turn:
-        yield frame(timeline, failure_map)
+        yield now()
 
 
 def _paced(events: Iterator[Event]) -> Iterator[tuple[Event, float]]:

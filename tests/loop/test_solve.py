@@ -71,7 +71,9 @@ def test_focus_searches_for_the_gap_and_keeps_earlier_evidence_in_front():
 @pytest.mark.parametrize("skill", ["rewrite", "decompose", "focus"])
 def test_a_malformed_reply_is_shown_and_searches_nothing(skill):
     say = script(NEVER, [skill, "exit"], rewrite="?!", plan="I refuse.", focus="It is in Oslo.")
-    repaired = run(say, HOPS).rounds[2]
+    trace = run(say, HOPS)
+    repaired = trace.rounds[2]
+    assert trace.failures == [1]
     assert len(malformed(repaired)) == 1
     assert repaired.queries == ()
     assert not repaired.closed_book
@@ -143,7 +145,10 @@ def test_a_long_passage_is_cut_and_the_cut_is_kept():
 
 
 def test_a_query_that_matches_nothing_is_said_so():
-    assert "No passage matched" in run(script(NEVER), "zzyzx").reason
+    # Sure enough for the gate after retrieval, but it is still the closed-book guess.
+    trace = run(script(lambda _: ("Answer: guess", 0.82)), "zzyzx")
+    assert (trace.outcome, trace.failures) == ("abstained", [])
+    assert "No passage matched" in trace.reason
 
 
 def test_a_reply_that_never_answers_is_brought_to_an_answer():

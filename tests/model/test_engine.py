@@ -161,6 +161,7 @@ def test_a_prompt_that_can_never_fit_fails_clearly(tiny, monkeypatch):
     assert "holds 2,048" in str(too_long.error)
     monkeypatch.setattr(engine.reader, "read", no_room)
     assert "ran out of GPU memory" in str(finish(engine, [Job(REQUESTS[0])])[0].error)
+    assert engine.width > 1
 
 
 def test_the_cache_keeps_within_its_budget(tiny):

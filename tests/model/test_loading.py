@@ -12,7 +12,7 @@ import torch
 from skillrag.errors import SkillRagError
 from skillrag.model import loading
 from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM, Hardware, choices
-from skillrag.model.download import GatedModelError, weights_digest
+from skillrag.model.download import weights_digest
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_gemma_that_will_not_fit_or_is_gated_falls_back_visibly(monkeypatch):
         if choice.name == GEMMA_LARGE:
             raise torch.OutOfMemoryError
         if choice.name == GEMMA_SMALL:
-            raise GatedModelError("accept its licence")
+            raise SkillRagError("accept its licence")
 
     monkeypatch.setattr(loading, "_engine", engine)
     loaded = loading.load(hardware=Hardware("cuda", True, 24))

@@ -27,7 +27,7 @@ def first_round(runtime, question, **settings):
 def test_calibration_gives_a_stored_prober_that_gates_new_questions():
     runtime = runtime_of(SAY)
     assert first_round(runtime, "Is it odd?").verdict.gate == "token probability"
-    card = calibrate(runtime, SETS, Settings()).card
+    card = calibrate(runtime, SETS, Settings(router="prompt")).card
     assert card.auroc["after"]["states"].value > 0.9
     restarted = runtime_of(SAY)
     assert (restarted.calibration.card, restarted.notices) == (card, ())
@@ -42,10 +42,13 @@ def test_calibration_gives_a_stored_prober_that_gates_new_questions():
 def test_a_stopped_calibration_resumes():
     first, second = runtime_of(SAY), runtime_of(SAY)
     assert (
-        calibrate(first, SETS, Settings(), stopped=lambda: len(first.model.requests) > 50) is None
+        calibrate(
+            first, SETS, Settings(router="prompt"), stopped=lambda: len(first.model.requests) > 50
+        )
+        is None
     )
     assert first.calibration is None
-    calibrate(second, SETS, Settings())
+    calibrate(second, SETS, Settings(router="prompt"))
     assert len(second.model.requests) <= 2 * len(QUESTIONS) - 45
 
 
@@ -67,7 +70,7 @@ def test_the_router_that_does_better_is_kept():
 
 def test_a_prober_fits_only_what_made_it(home):
     runtime = runtime_of(SAY)
-    calibrate(runtime, SETS, Settings())
+    calibrate(runtime, SETS, Settings(router="prompt"))
     made = runtime.fingerprint
     found, notices = find_calibration(replace(made, model=replace(made.model, precision="nf4")))
     assert found and "trained in full" in notices[0]
