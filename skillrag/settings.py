@@ -7,7 +7,7 @@ from skillrag.errors import SkillRagError
 
 METHODS = ("none", "single", "wide", "probing", "skill")
 ROUTERS = ("prompt", "trained")
-RETRIEVERS = ("bm25", "rank-bm25")
+RETRIEVERS = ("bm25", "rank-bm25", "links")
 PRECISIONS = ("nf4", "int8", "full")
 PROBERS = ("full", "states")
 PRESETS: dict[str, dict[str, Any]] = {

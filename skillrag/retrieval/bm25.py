@@ -50,11 +50,13 @@ class Bm25:
         self._index.save(folder, show_progress=False)
 
     def rank(self, query: str, depth: int) -> Ranking:
+        return top(self.scores(query), depth)
+
+    def scores(self, query: str) -> NDArray[np.floating]:
         known = [term for term in terms(query) if term in self._index.vocab_dict]
         if not known:
-            return []
-        scores = self._index.get_scores(known)
-        return _best(scores, np.flatnonzero(scores > 0), depth)
+            return np.zeros(self._index.scores["num_docs"])
+        return np.asarray(self._index.get_scores(known))
 
     def frequency(self, term: str) -> int:
         """How many passages hold the term."""
@@ -82,6 +84,11 @@ class ReferenceBm25:
             if any(term in counts for term in wanted)
         ]
         return _best(self._index.get_scores(wanted), np.array(matches, dtype=np.intp), depth)
+
+
+def top(scores: NDArray[np.floating], depth: int) -> Ranking:
+    """The best of the passages that score above zero."""
+    return _best(scores, np.flatnonzero(scores > 0), depth)
 
 
 def _best(scores: NDArray[np.floating], matches: NDArray[np.intp], depth: int) -> Ranking:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from skillrag.retrieval.bm25 import Bm25, ReferenceBm25
+from skillrag.retrieval.links import Links
 from skillrag.trace import Passage
 
 
@@ -20,12 +21,20 @@ class Collection:
         return cls(name, passages, Bm25.build(passages), digest_of(passages))
 
     def search(self, query: str, depth: int, retriever: str = "bm25") -> list[Passage]:
-        """The best matches first; passages that share no term with the query are left out."""
-        ranker = self._reference if retriever == "rank-bm25" else self.bm25
+        """The best matches first; what does not match at all is left out."""
         return [
             replace(self.passages[position], score=round(score, 4))
-            for position, score in ranker.rank(query, depth)
+            for position, score in self._ranker(retriever).rank(query, depth)
         ]
+
+    def _ranker(self, retriever: str) -> Bm25 | ReferenceBm25 | Links:
+        if retriever == "links":
+            return self._links
+        return self._reference if retriever == "rank-bm25" else self.bm25
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self.passages, self.bm25)
 
     @cached_property
     def _reference(self) -> ReferenceBm25:

@@ -57,7 +57,7 @@ def _folded(text: str) -> str:
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare).casefold().translate(_STROKED)
-    return _CLITIC.sub("", text.lower())
+    return str(_CLITIC.sub("", text.lower()))
 
 
 @lru_cache(maxsize=200_000)

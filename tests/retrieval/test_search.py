@@ -54,3 +54,22 @@ def test_a_tiny_collection_finds_matches_and_nothing_else(retriever):
 
 def test_a_product_code_beats_its_siblings():
     assert "SQ7742X" in repr(open_collection("starter").search("sq7742x", 1)[0])
+
+
+def test_links_follow_a_mentioned_title_that_the_query_cannot_match():
+    films = Collection.in_memory(
+        "films",
+        [
+            Passage("film", "Red Ferry (film)", "A drama by Oda Lind Berg."),
+            Passage("short", "Oda Lind", "A poet."),
+            Passage("maker", "Oda Lind Berg (1950)", "Raised in Tromso."),
+            Passage("boat", "Boats", "A ferry carries cars."),
+        ],
+    )
+
+    def found(query, retriever):
+        return [hit.id for hit in films.search(query, 5, retriever)]
+
+    assert found("Where is the director of Red Ferry from?", "bm25") == ["film", "boat"]
+    assert found("Where is the director of Red Ferry from?", "links") == ["film", "maker", "boat"]
+    assert found("zzyzx", "links") == []

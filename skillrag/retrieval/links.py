@@ -1,0 +1,56 @@
+"""BM25, plus the passages whose titles its top hits mention: a light document graph."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from skillrag.retrieval.bm25 import Bm25, Ranking, top
+from skillrag.retrieval.terms import terms
+from skillrag.trace import Passage
+
+_SOURCES = 3
+# A linked passage scores a share of its source plus some of its own, and never passes its source.
+_INHERITED = 0.8
+_OWN = 0.3
+_NAMED_BONUS = 0.3
+_LONGEST_TITLE = 12
+_PER_TITLE = 2
+_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
+
+
+class Links:
+    def __init__(self, passages: Sequence[Passage], bm25: Bm25) -> None:
+        self._passages, self._bm25 = passages, bm25
+        self._titled: dict[tuple[str, ...], list[int]] = {}
+        for position, passage in enumerate(passages):
+            # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
+            if title := tuple(terms(_QUALIFIER.sub("", passage.title))):
+                self._titled.setdefault(title, []).append(position)
+
+    def rank(self, query: str, depth: int) -> Ranking:
+        own = self._bm25.scores(query)
+        scores = own.copy()
+
+        def mentioned(text: str) -> set[int]:
+            # A long document has many chunks under one title; only its best are linked.
+            return {
+                position
+                for positions in self._mentions(text)
+                for position in sorted(positions, key=lambda each: -own[each])[:_PER_TITLE]
+            }
+
+        scores[list(mentioned(query))] += _NAMED_BONUS * own.max()
+        for source, score in top(scores, _SOURCES):
+            for position in mentioned(self._passages[source].text):
+                linked = min(_INHERITED * score + _OWN * own[position], score * 0.999)
+                scores[position] = max(scores[position], linked)
+        return top(scores, depth)
+
+    def _mentions(self, text: str) -> Iterator[list[int]]:
+        """The passages under each title in the text. The longest title at a place wins."""
+        found, start = terms(text), 0
+        while start < len(found):
+            ends = range(min(start + _LONGEST_TITLE, len(found)), start, -1)
+            end = next((end for end in ends if tuple(found[start:end]) in self._titled), None)
+            if end:
+                yield self._titled[tuple(found[start:end])]
+            start = end or start + 1
