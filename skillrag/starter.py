@@ -4,6 +4,8 @@ import json
 from functools import cache
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
 from skillrag.home import ASSETS
 from skillrag.trace import Passage, Question
 
@@ -15,10 +17,7 @@ def passages() -> list[Passage]:
 
 
 def questions(split: Literal["train", "test"]) -> list[Question]:
-    return [
-        Question(**row | {"answers": tuple(row["answers"]), "support": tuple(row["support"])})
-        for row in _rows(split)
-    ]
+    return TypeAdapter(list[Question]).validate_python(_rows(split))
 
 
 @cache

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from skillrag.model.chat import Chat
     from skillrag.model.reference import Reference
 
-QUESTIONS = 18
-_ASKED_SINGLY = 6
-_PLAIN_SAMPLE = 8
-_GATE_SAMPLE = 40
+QUESTIONS = 12
+_ASKED_SINGLY = 5
+_PLAIN_SAMPLE = 6
+_GATE_SAMPLE = 30
 
 
 @dataclass(frozen=True)

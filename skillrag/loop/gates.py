@@ -12,8 +12,8 @@ from skillrag.trace import States, Verdict
 
 Floats = NDArray[np.floating]
 
-# Used only until a model is calibrated; a guess is likelier to be wrong without evidence.
-_UNCALIBRATED_THRESHOLDS = {True: 0.85, False: 0.8}
+# Before and after retrieval, until a model is calibrated. Set on SmolLM2's train attempts.
+_UNCALIBRATED_THRESHOLDS = {True: 0.9, False: 0.88}
 
 
 @dataclass(frozen=True)

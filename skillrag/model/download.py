@@ -75,7 +75,7 @@ def _download(name: str, report: Report) -> Path:
 def _byte_counter(report: Report, doing: str, total: int) -> type[Any]:
     furthest = 0
 
-    class Counter(tqdm):  # type: ignore[type-arg]
+    class Counter(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
             super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})

@@ -46,8 +46,9 @@ class SettingsForm:
 
     def settings(self, values: dict[Any, Any]) -> Settings:
         chosen = {name: values[field] for name, field in self._fields.items()}
-        router = None if chosen["router"] == _CALIBRATED else chosen["router"]
-        return replace(self._start, **chosen | {"router": router})
+        if chosen["router"] == _CALIBRATED:
+            chosen["router"] = None
+        return replace(self._start, **chosen)
 
     def _values(self, settings: Settings) -> list[Any]:
         return [getattr(settings, name) or _CALIBRATED for name in self._fields]

@@ -103,7 +103,7 @@ def test_the_round_limit_ends_unsure_with_the_most_confident_attempt():
 
 
 def test_the_accepted_attempt_is_the_answer_though_a_stricter_gate_saw_more_confidence():
-    attempts = iter([("Answer: guess", 0.84), ("Answer: read", 0.82)])
+    attempts = iter([("Answer: guess", 0.895), ("Answer: read", 0.885)])
     assert run(script(lambda _: next(attempts)), HOPS).answer == "read"
 
 
@@ -146,7 +146,7 @@ def test_a_long_passage_is_cut_and_the_cut_is_kept():
 
 def test_a_query_that_matches_nothing_is_said_so():
     # Sure enough for the gate after retrieval, but it is still the closed-book guess.
-    trace = run(script(lambda _: ("Answer: guess", 0.82)), "zzyzx")
+    trace = run(script(lambda _: ("Answer: guess", 0.885)), "zzyzx")
     assert (trace.outcome, trace.failures) == ("abstained", [])
     assert "No passage matched" in trace.reason
 
