@@ -85,11 +85,15 @@ def find_calibration(running: Fingerprint) -> tuple[Calibration | None, list[str
     usable = [each for each in found if not each.card.fingerprint.mismatch(running)]
     if not usable:
         found.sort(key=lambda each: each.card.fingerprint.model.name != running.model.name)
-        why = found[0].card.fingerprint.mismatch(running) if found else "there is none"
+        why = (
+            f" The nearest is no use: {found[0].card.fingerprint.mismatch(running)}."
+            if found
+            else ""
+        )
         return None, [
             *notices,
-            f"No prober fits this model ({why}), so attempts are gated by token probability. "
-            "Calibrate to train one.",
+            "This model has no prober, so attempts are gated by token probability until you "
+            f"calibrate.{why}",
         ]
     precision = running.model.precision
     best = min(usable, key=lambda each: each.card.fingerprint.model.precision != precision)

@@ -52,22 +52,31 @@ class AskTab:
                 max_lines=1,
                 placeholder="Ask about the world, or about Quillfeather, an invented kettle maker",
                 scale=8,
+                min_width=140,
                 elem_id="question",
             )
-            ask = gr.Button("Ask", variant="primary", min_width=90)
+            ask = gr.Button("Ask", variant="primary", min_width=70)
             stop = gr.Button("Stop", min_width=70)
         with gr.Row(elem_id="examples", equal_height=True):
             buttons = {
-                gr.Button(_example_label(name, trace), min_width=150): trace
+                gr.Button(
+                    _example_label(name, trace), min_width=150, elem_classes=_colour_class(name)
+                ): trace
                 for name, trace in examples.items()
             }
+        gr.HTML(
+            '<p class="sr-muted">These recorded runs were picked because they went well. '
+            "The map has the others.</p>",
+            elem_id="examples-note",
+            apply_default_css=False,
+        )
         with gr.Accordion("Settings and model", open=False):
             self._form = SettingsForm(settings)
             model_state = panel.add_controls(page)
         with gr.Row():
             with gr.Column(scale=6, min_width=320):
+                self._run_live = gr.Button("Run this live", size="sm", elem_id="run-live")
                 self._run = gr.HTML(opening.html, apply_default_css=False, elem_id="run")
-                self._run_live = gr.Button("Run this live", size="md")
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
                 self._map = map_component(starter.map, opening.path)
                 caption = gr.HTML(self._caption(Visit()), apply_default_css=False)
@@ -144,4 +153,8 @@ def _choices() -> tuple[Any, Any]:
 
 def _example_label(name: str, trace: Trace) -> str:
     glyph = f"{SKILL_STYLES[name].glyph} " if name in SKILL_STYLES else ""
-    return f"{glyph}{name}\n{textwrap.shorten(trace.question, 75, placeholder='…')}"
+    return f"{glyph}{name}\n{textwrap.shorten(trace.question, 54, placeholder='…')}"
+
+
+def _colour_class(name: str) -> list[str]:
+    return [f"sr-skill-{name}"] if name in SKILL_STYLES else []

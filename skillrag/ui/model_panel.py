@@ -18,6 +18,8 @@ class ModelPanel:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._status = gr.HTML(self._status_html(), apply_default_css=False, elem_id="status")
+        # Not among the controls: inside a closed accordion a timer never starts.
+        self._timer = gr.Timer(1)
         self._calibrate = gr.Button("Calibrate this model", size="sm", visible=False)
         self._stop = gr.Button("Stop calibrating", size="sm", visible=False)
 
@@ -51,7 +53,7 @@ class ModelPanel:
         quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
         outputs = [shown, self._status, details, self._calibrate, self._stop]
         gr.on(
-            [page.load, gr.Timer(1).tick], refresh, shown, outputs, concurrency_limit=None, **quiet
+            [page.load, self._timer.tick], refresh, shown, outputs, concurrency_limit=None, **quiet
         )
         load.click(load_model, [name, precision], **quiet)
         self._calibrate.click(lambda: self._attempt(host.calibrate), **quiet)

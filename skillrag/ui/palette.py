@@ -34,3 +34,7 @@ SKILL_STYLES = dict(zip(SKILLS, cycle(STYLES)))
 
 def skill_style(name: str | None) -> Style:
     return SKILL_STYLES.get(name or "", NEUTRAL)
+
+
+def skill_colours_css() -> str:
+    return "".join(f".sr-skill-{name}{{--c:{it.colour}}}" for name, it in SKILL_STYLES.items())

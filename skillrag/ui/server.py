@@ -9,6 +9,7 @@ from skillrag.settings import Settings
 from skillrag.ui.ask_tab import AskTab
 from skillrag.ui.host import Host
 from skillrag.ui.model_panel import ModelPanel
+from skillrag.ui.palette import skill_colours_css
 from skillrag.ui.rendering import STATIC, render
 
 
@@ -26,7 +27,15 @@ def build_page(host: Host, settings: Settings) -> gr.Blocks:
 
 def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
     """Start serving in the background, and return the address."""
-    theme = gr.themes.Default(primary_hue="indigo", neutral_hue="slate", radius_size="lg")
+    # Gradio's bundled semibold fonts lack most letters, so weight 600 is left to fall to bold.
+    font = [
+        gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)),
+        "system-ui",
+        "sans-serif",
+    ]
+    theme = gr.themes.Default(
+        font=font, primary_hue="indigo", neutral_hue="slate", radius_size="lg"
+    )
     try:
         _, address, _ = page.launch(
             server_name="127.0.0.1",
@@ -35,6 +44,7 @@ def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
             prevent_thread_lock=True,
             quiet=True,
             theme=theme,
+            css=skill_colours_css(),
             css_paths=STATIC / "style.css",
             footer_links=[],
             run_history=False,

@@ -1,6 +1,7 @@
 """A run as it stands after the events so far. Live and recorded runs are drawn alike."""
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from skillrag.events import Answering, Began, Event, Finished, Writing, replay
 from skillrag.study.grading import is_right
@@ -39,6 +40,14 @@ class Timeline:
     @property
     def rounds(self) -> list[Round]:
         return [card.round for card in self.cards if card.round]
+
+    def already_held(self, search: Search) -> list[str]:
+        """Titles of hits that outranked the search's new passages but were evidence already."""
+        steps = [step for card in self.cards for step in card.steps if isinstance(step, Search)]
+        titles = {found.id: found.title or found.id for step in steps for found in step.passages}
+        new = [passage.id for passage in search.passages]
+        ahead = takewhile(lambda hit: [hit] != new[-1:], search.ranking)
+        return [titles[hit] for hit in ahead if hit not in new and hit in titles]
 
     def add(self, event: Event) -> None:
         self.writing = ""
