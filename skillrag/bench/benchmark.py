@@ -52,10 +52,7 @@ def benchmark(
 ) -> dict[str, Any]:
     started = time.perf_counter()
     # Imported here because importing torch is part of a start.
-    from skillrag.bench import fidelity
     from skillrag.model.loading import load
-    from skillrag.model.raw_speed import raw_speed
-    from skillrag.model.reference import Reference, check_room
 
     stages: list[str] = []
 
@@ -67,6 +64,10 @@ def benchmark(
     engine, choice = loaded.engine, loaded.choice
     runtime = Runtime(engine, choice.reason, loaded.notices)
     ready = time.perf_counter() - started
+
+    from skillrag.bench import fidelity
+    from skillrag.model.raw_speed import raw_speed
+    from skillrag.model.reference import Reference, check_room
 
     check_room(engine.info.name, choice.device)
     kit, chat, model = runtime.kit(collection, settings), engine.chat, engine.info

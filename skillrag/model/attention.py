@@ -7,12 +7,12 @@ that need reading. Only attention has to tell the sequences apart.
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
-from transformers import AttentionInterface
 
 from skillrag.model.prefixes import Context
 
-NAME = "skillrag_packed"
+_NAME = "skillrag_packed"
 
 
 def _packed_attention(
@@ -67,4 +67,6 @@ def _attend(query: Tensor, past: list[Tensor], softcap: float | None, window: in
     return output.view(heads, count, size)
 
 
-AttentionInterface.register(NAME, _packed_attention)
+def use_packed_attention(network: Any) -> None:
+    transformers.AttentionInterface.register(_NAME, _packed_attention)
+    network.set_attn_implementation(_NAME)

@@ -8,6 +8,7 @@ own scale, so its result does not depend on what else is in the batch.
 
 import math
 import warnings
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -35,7 +36,7 @@ _CALIBRATION_TEXT = Path(__file__).with_name("int8_calibration.txt")
 class Int8Linear(nn.Module):
     """The only user of torch's deprecated quantised operators."""
 
-    def __init__(self, parts: dict[str, Tensor], bias: Tensor | None) -> None:
+    def __init__(self, parts: dict[str, Tensor]) -> None:
         super().__init__()
         scale = parts["scale"].double()
         weight = torch._make_per_channel_quantized_tensor(
@@ -47,7 +48,7 @@ class Int8Linear(nn.Module):
         self._balance = parts["balance"].clone()
         self._float_columns = parts["float_columns"].clone()
         self._float_weight = parts["float_weight"].clone()
-        self._bias = None if bias is None else bias.detach().float()
+        self.bias: Tensor | None = None
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
@@ -55,8 +56,8 @@ class Int8Linear(nn.Module):
         peak = balanced.abs().amax(1, keepdim=True).clamp_min_(1e-12)
         outputs = self.kernel(balanced.div_(peak))
         outputs.mul_(peak).addmm_(rows.index_select(1, self._float_columns), self._float_weight)
-        if self._bias is not None:
-            outputs += self._bias
+        if self.bias is not None:
+            outputs += self.bias
         return outputs.view(*inputs.shape[:-1], outputs.shape[-1])
 
     def kernel(self, rows: Tensor) -> Tensor:
@@ -74,7 +75,7 @@ def available() -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             torch.backends.quantized.engine = "fbgemm"
-            Int8Linear(quantise(torch.eye(32), torch.ones(32)), None)(torch.ones(1, 32))
+            Int8Linear(quantise(torch.eye(32), torch.ones(32)))(torch.ones(1, 32))
     except (AttributeError, RuntimeError):
         return False
     return True
@@ -130,7 +131,7 @@ class _Converting(nn.Module):
 def convert(network: nn.Module, calibration: list[int], path: Path) -> None:
     """Store the network's linear layers in int8. The network is used up."""
     layers = {name: _Converting(linear) for name, linear in _linears(network).items()}
-    _install(network, dict(layers))
+    _swap(network, layers)
     with torch.inference_mode():
         network(torch.tensor([calibration]), use_cache=False)
     tensors = {
@@ -145,34 +146,45 @@ def convert(network: nn.Module, calibration: list[int], path: Path) -> None:
         raise SkillRagError(f"Could not store the int8 weights at {path}: {error}") from error
 
 
-def load(network: nn.Module, path: Path) -> None:
-    """Swap in the stored int8 layers; whatever else the network has becomes float32."""
+def pack(path: Path, threads: int) -> dict[str, Int8Linear]:
+    """The stored layers in the kernel's own layout. This is most of a start."""
     try:
         with safe_open(path, "pt") as stored, warnings.catch_warnings(action="ignore"):
-            converted = {key.partition(":")[0] for key in stored.keys()}  # noqa: SIM118
-            linears = {
-                name: layer for name, layer in _linears(network).items() if name in converted
-            }
+            names = sorted({key.partition(":")[0] for key in stored.keys()})  # noqa: SIM118
 
-            def build(name: str) -> nn.Module:
-                parts = {part: stored.get_tensor(f"{name}:{part}") for part in _PARTS}
-                return Int8Linear(parts, linears[name].bias)
+            def build(name: str) -> Int8Linear:
+                return Int8Linear({part: stored.get_tensor(f"{name}:{part}") for part in _PARTS})
 
-            # Packing uses one core per layer, and is most of a start.
-            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-                layers = dict(zip(linears, pool.map(build, linears), strict=True))
+            # One layer per core. With helper threads of their own they would only fight.
+            with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
+                return dict(zip(names, pool.map(build, names), strict=True))
     except SafetensorError as error:
         raise SkillRagError(
             f"The int8 weights at {path} are damaged: delete the file and they are made again."
         ) from error
-    _install(network, layers)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def install(network: nn.Module, layers: dict[str, Int8Linear]) -> None:
+    """Swap in the packed layers; whatever else the network has becomes float32."""
+    for name, linear in _linears(network).items():
+        if name in layers and linear.bias is not None:
+            layers[name].bias = linear.bias.detach().float()
+    _swap(network, layers)
 
 
 def _linears(network: nn.Module) -> dict[str, nn.Linear]:
     return {name: layer for name, layer in network.named_modules() if type(layer) is nn.Linear}
 
 
-def _install(network: nn.Module, layers: dict[str, nn.Module]) -> None:
+def _use_one_thread() -> None:
+    # Asking first makes torch set this thread up now, and not later from the shared setting.
+    torch.get_num_threads()
+    torch.set_num_threads(1)
+
+
+def _swap(network: nn.Module, layers: Mapping[str, nn.Module]) -> None:
     for name, layer in layers.items():
         network.set_submodule(name, layer)
     network.float()

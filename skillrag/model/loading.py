@@ -2,6 +2,7 @@
 
 import gc
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ import torch
 import transformers
 from filelock import FileLock
 from safetensors import SafetensorError
-from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
 from skillrag.errors import SkillRagError, one_line
 from skillrag.home import home
@@ -67,13 +67,13 @@ def load_network(folder: Path, precision: str, device: str) -> Any:
     dtype = _dtype(device, folder)
     quantisation = None
     if precision == "nf4":
-        quantisation = BitsAndBytesConfig(
+        quantisation = transformers.BitsAndBytesConfig(
             load_in_4bit=True,
             bnb_4bit_quant_type="nf4",
             bnb_4bit_use_double_quant=True,
             bnb_4bit_compute_dtype=dtype,
         )
-    return AutoModelForCausalLM.from_pretrained(
+    return transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype=dtype, quantization_config=quantisation, device_map={"": device}
     )
 
@@ -83,12 +83,10 @@ def _engine(choice: Choice, report: Report) -> Engine:
     revision = weights_digest(folder)
     report(Progress(f"Loading {choice.name} in {choice.precision}"))
     try:
-        tokenizer = AutoTokenizer.from_pretrained(folder)
-        if not tokenizer.chat_template:
-            raise SkillRagError(f"{choice.name} has no chat template: choose a chat model.")
         if choice.precision == "int8":
-            network = _int8_network(folder, revision, Chat(tokenizer, None), report)
+            tokenizer, network = _load_int8(folder, revision, choice.name, report)
         else:
+            tokenizer = _tokenizer(folder, choice.name)
             network = load_network(folder, choice.precision, choice.device)
     except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
         raise SkillRagError(f"Could not load {choice.name}: {one_line(error)}") from error
@@ -104,19 +102,32 @@ def _engine(choice: Choice, report: Report) -> Engine:
     )
 
 
-def _int8_network(folder: Path, revision: str, chat: Chat, report: Report) -> Any:
+def _tokenizer(folder: Path, name: str) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    if not tokenizer.chat_template:
+        raise SkillRagError(f"{name} has no chat template: choose a chat model.")
+    return tokenizer
+
+
+def _load_int8(folder: Path, revision: str, name: str, report: Report) -> tuple[Any, Any]:
+    def checkpoint() -> Any:
+        # In their own dtype the weights stay mapped, and those replaced are never read.
+        return transformers.AutoModelForCausalLM.from_pretrained(folder)
+
     path = home() / "weights" / f"{revision}-int8-v{int8.RECIPE}.safetensors"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
+            calibration = Chat(_tokenizer(folder, name), None).encode(int8.calibration_text())
             report(Progress("Converting the weights to int8; only the first start does this"))
-            calibration = chat.encode(int8.calibration_text())
-            int8.convert(AutoModelForCausalLM.from_pretrained(folder), calibration, path)
+            int8.convert(checkpoint(), calibration, path)
             gc.collect()
-    # In the checkpoint's own dtype the weights stay mapped, and those replaced are never read.
-    network = AutoModelForCausalLM.from_pretrained(folder)
-    int8.load(network, path)
-    return network
+    # transformers imports itself on first use, on one core: the packing goes on meanwhile.
+    with ThreadPoolExecutor(1) as background:
+        packing = background.submit(int8.pack, path, torch.get_num_threads())
+        tokenizer, network = _tokenizer(folder, name), checkpoint()
+    int8.install(network, packing.result())
+    return tokenizer, network
 
 
 def _dtype(device: str, folder: Path) -> torch.dtype:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from skillrag.model import attention
+from skillrag.model.attention import use_packed_attention
 from skillrag.model.prefixes import Block, Context, PrefixCache
 
 
@@ -40,7 +40,7 @@ class PackedReader:
     def __init__(self, network: Any, layers: tuple[int, ...], budget: int) -> None:
         self.network, self._layers = network, layers
         self._cache, self._budget = PrefixCache(budget), budget
-        network.set_attn_implementation(attention.NAME)
+        use_packed_attention(network)
 
     def open(self, prompt: list[int], room: int) -> Context | None:
         return self._cache.open(prompt, room)

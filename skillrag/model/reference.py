@@ -6,7 +6,7 @@ from typing import Any
 
 import psutil
 import torch
-from transformers import AutoModelForCausalLM
+import transformers
 from transformers.generation.streamers import BaseStreamer
 
 from skillrag.errors import SkillRagError
@@ -63,7 +63,7 @@ def check_room(name: str, device: str) -> None:
 
 class Reference:
     def __init__(self, name: str, device: str) -> None:
-        self._network: Any = AutoModelForCausalLM.from_pretrained(
+        self._network: Any = transformers.AutoModelForCausalLM.from_pretrained(
             model_folder(name, silent), dtype=torch.float32, device_map={"": device}
         )
 

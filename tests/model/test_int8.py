@@ -14,7 +14,8 @@ def test_a_layer_stays_close_despite_outliers_and_ignores_its_batch(width):
     weight, bias, inputs = torch.randn(64, width), torch.randn(64), torch.randn(20, width)
     inputs[:, 5] *= 500
     inputs[3] *= 100
-    layer = int8.Int8Linear(int8.quantise(weight, inputs.abs().amax(0)), bias)
+    layer = int8.Int8Linear(int8.quantise(weight, inputs.abs().amax(0)))
+    layer.bias = bias
     inputs[0, 5] = 0
     exact, outputs = inputs @ weight.T + bias, layer(inputs)
     assert ((outputs - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
