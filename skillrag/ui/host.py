@@ -1,7 +1,9 @@
 """The app's model. It loads and calibrates in the background, so the page never waits for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event, Lock, Thread
+from typing import TypeVar
 
 from skillrag.errors import SkillRagError, one_line
 from skillrag.home import STARTER
@@ -14,6 +16,9 @@ from skillrag.settings import Settings
 
 Loader = Callable[[str | None, str | None, Report], Runtime]
 
+_Item = TypeVar("_Item")
+_POLL_SECONDS = 0.1
+
 
 class Host:
     def __init__(self, loader: Loader = Runtime.load) -> None:
@@ -25,6 +30,8 @@ class Host:
         self._loader = loader
         self._working = Lock()
         self._stop = Event()
+        # torch gives every calling thread its own helpers, and they slow each other down.
+        self._stepper = ThreadPoolExecutor(1)
 
     def load(self, name: str | None, precision: str | None) -> None:
         """On a CPU the running model goes on serving until the new one is ready."""
@@ -43,6 +50,21 @@ class Host:
                 self._calibrate(runtime)
 
         self._start("Choosing a model for this hardware", work)
+
+    def follow(
+        self, run: Generator[_Item, None, None], wanted: Callable[[], bool]
+    ) -> Iterator[_Item]:
+        """A live run's events, until it ends or is no longer wanted, which is noticed at once."""
+        try:
+            while True:
+                step = self._stepper.submit(next, run, None)
+                while wanted() and not wait([step], _POLL_SECONDS).done:
+                    pass
+                if not wanted() or (item := step.result()) is None:
+                    return
+                yield item
+        finally:
+            self._stepper.submit(run.close)
 
     def calibrate(self) -> None:
         if (runtime := self.runtime) is None:

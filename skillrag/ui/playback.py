@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,11 +95,10 @@ def live(
         if wanted():
             if (runtime := host.runtime) is None:
                 raise SkillRagError(f"No model is loaded. {host.problem or ''}")
-            with closing(start(runtime)) as events:
-                while wanted() and (event := next(events, None)):
+            for event in host.follow(start(runtime), wanted):
+                if event != Writing(timeline.writing):
                     timeline.add(event)
-                    if visit.turn == turn:
-                        yield now()
+                    yield now()
         if not timeline.trace:
             timeline.message = "Stopped."
     except Exception as error:

@@ -59,7 +59,7 @@ class Timeline:
             case Answering():
                 self.cards[-1].answering = True
             case Writing(text):
-                self.writing = text.strip()
+                self.writing = text
             case Round():
                 self.cards[-1].round = event
             case Routing():

@@ -8,6 +8,7 @@ const config = {
   showSendToCloud: false,
   modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d"]],
 };
+let drawn;
 
 function draw() {
   const style = getComputedStyle(element);
@@ -15,6 +16,9 @@ function draw() {
   const paper = style.getPropertyValue("--body-background-fill").trim();
   const groups = copy(props.groups ?? []);
   const path = copy(props.value?.path ?? []);
+  const state = JSON.stringify([ink, groups, path]);
+  if (state === drawn) return Promise.resolve();
+  drawn = state;
   const along = (field) => path.map((point) => point[field]);
   const recorded = groups.map((group) => ({
     type: "scatter",
