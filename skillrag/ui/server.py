@@ -28,7 +28,7 @@ def build_page(host: Host, settings: Settings) -> gr.Blocks:
 def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
     """Start serving in the background, and return the address."""
     # Gradio's bundled semibold fonts lack most letters, so weight 600 is left to fall to bold.
-    font = [
+    font: list[gr.themes.Font | str] = [
         gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)),
         "system-ui",
         "sans-serif",

@@ -30,7 +30,8 @@ def test_a_real_model_answers_step_by_step(visit, small_runtime):
     page.get_by_label("Method").click()
     page.get_by_role("option", name="single").click()
     ask(page, "Who directed Perfect Blue?")
-    expect(page.locator(".sr-streaming")).to_be_visible()
+    # Checked at every frame: a small model's streaming is over between two of expect's polls.
+    page.wait_for_function("document.querySelector('.sr-streaming')", timeout=120_000)
     expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("Live")
     expect(page.locator(".sr-round")).to_have_count(1)
     expect(page.locator(".sr-passage").first).to_contain_text("Satoshi Kon")

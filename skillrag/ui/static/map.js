@@ -40,7 +40,8 @@ function draw() {
     x: along("x"),
     y: along("y"),
     text: along("label"),
-    textposition: "top center",
+    // Rounds often land together, so their numbers take different sides.
+    textposition: path.map((_, i) => ["middle left", "top center", "middle right", "bottom center"][i % 4]),
     textfont: { color: ink, size: 13, weight: 700, shadow: `0 0 3px ${paper}` },
     hovertext: along("hover"),
     hoverinfo: "text",
