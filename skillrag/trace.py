@@ -97,6 +97,8 @@ class Question:
     kind: str | None = None
     source: str | None = None
     """The data set or topic that the question comes from."""
+    wrong_answers: tuple[str, ...] = ()
+    """Answers that the user marked as wrong."""
 
     @property
     def unanswerable(self) -> bool:
@@ -160,6 +162,8 @@ class Routing:
     signals: tuple[Signal, ...] = ()
     ruled_out: tuple[str, ...] = ()
     """Skills that were not on offer because they had already failed."""
+    prompt_choice: str | None = None
+    """What the `prompt` router would have chosen, where another router decided."""
 
 
 @dataclass(frozen=True)
@@ -216,6 +220,21 @@ class Citation:
 
 
 @dataclass(frozen=True)
+class Fork:
+    """Changes to one round of a trace, from which the run goes on afresh."""
+
+    round: int
+    """Its index. The rounds before it are kept."""
+    skill: str | None = None
+    query: str | None = None
+    """Searched for in place of whatever the round would have searched for."""
+    drop: tuple[str, ...] = ()
+    """Ids of passages kept out of the evidence from this round on."""
+    pin: tuple[Passage, ...] = ()
+    """Passages put into the evidence, and never dropped."""
+
+
+@dataclass(frozen=True)
 class Trace:
     id: str
     question: str
@@ -229,6 +248,7 @@ class Trace:
     rounds: tuple[Round, ...]
     settings: Settings
     fingerprint: Fingerprint
+    fork: Fork | None = None
 
     @property
     def cost(self) -> Cost:

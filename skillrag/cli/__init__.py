@@ -6,22 +6,21 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from skillrag.cli.arguments import parser
 from skillrag.errors import one_line
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = parser().parse_args(argv)
-        from skillrag.cli import commands
+        # Imported here, so that Ctrl+C during the imports ends as quietly as later.
+        from skillrag.cli.commands import parser
 
-        command = getattr(commands, arguments.command)
+        arguments = parser().parse_args(argv)
         if not arguments.json:
-            command(arguments)
+            arguments.run(arguments)
             return 0
         # What a command prints for people becomes progress, and standard output stays pure JSON.
         with redirect_stdout(sys.stderr):
-            result = command(arguments)
+            result = arguments.run(arguments)
         print(json.dumps(result, indent=2))
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

@@ -12,7 +12,6 @@ DATA_BYTES = 2_000 * MB
 """JSON, JSON Lines, CSV and TSV, which are read a record at a time."""
 RECORD_CHARACTERS = 100 * MB
 """SQuAD's training file is a single JSON value of 42 MB."""
-QUESTION_CHARACTERS = 1_000
 FILES = 100_000
 PASSAGES = 2_000_000
 

@@ -12,6 +12,7 @@ from skillrag.ingest.opening import naming, open_text, suffix_of
 from skillrag.ingest.publishers import published
 from skillrag.ingest.record import Record, folded
 from skillrag.ingest.records import DELIMITED, JSON, SHEETS, looks_like_json, read_records
+from skillrag.settings import MAX_QUESTION_CHARACTERS
 from skillrag.trace import Question
 
 _PLAIN = (".txt", ".text", ".md", "")
@@ -85,10 +86,10 @@ def _question(record: Record, number: int) -> Question:
     text = " ".join(cleaned(record.text(QUESTION)).split())
     if not text:
         raise record.error("has a blank question.")
-    if len(text) > limits.QUESTION_CHARACTERS:
+    if len(text) > MAX_QUESTION_CHARACTERS:
         raise record.error(
             f"has a question of {len(text):,} characters, "
-            f"and the limit is {limits.QUESTION_CHARACTERS:,}."
+            f"and the limit is {MAX_QUESTION_CHARACTERS:,}."
         )
     more = [name for name in map(folded, record.fields) if _NUMBERED_ANSWER.fullmatch(name)]
     answers = [*record.texts(ANSWERS), *(each for name in more for each in record.texts((name,)))]

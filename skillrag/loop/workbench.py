@@ -41,7 +41,7 @@ class Workbench:
         count = count or settings.k
         seen = {passage.id for passage in (*self._carried, *self._found())}
         depth = max(RANKING_DEPTH, count + len(seen))
-        hits = self.kit.collection.search(query, depth, settings.retriever)
+        hits = self.kit.collection.search(query, depth, settings)
         new = [self._fitted(hit) for hit in [hit for hit in hits if hit.id not in seen][:count]]
         ranking = tuple(hit.id for hit in hits[:RANKING_DEPTH])
         self.steps.append(Search(query, ranking, tuple(new)))

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from skillrag.retrieval.bm25 import Bm25, ReferenceBm25
 from skillrag.retrieval.links import Links
+from skillrag.settings import Settings
 from skillrag.trace import Passage
 
 
@@ -20,11 +21,13 @@ class Collection:
     def in_memory(cls, name: str, passages: Sequence[Passage]) -> "Collection":
         return cls(name, passages, Bm25.build(passages), digest_of(passages))
 
-    def search(self, query: str, depth: int, retriever: str = "bm25") -> list[Passage]:
+    def search(self, query: str, depth: int, settings: Settings | None = None) -> list[Passage]:
         """The best matches first; what does not match at all is left out."""
         return [
             replace(self.passages[position], score=round(score, 4))
-            for position, score in self._ranker(retriever).rank(query, depth)
+            for position, score in self._ranker((settings or Settings()).retriever).rank(
+                query, depth
+            )
         ]
 
     def _ranker(self, retriever: str) -> Bm25 | ReferenceBm25 | Links:

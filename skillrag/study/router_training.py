@@ -31,7 +31,7 @@ def train_router(
 ) -> FittedRouter:
     labels = {each: SKILL_FOR_KIND[each.kind] for each in questions if each.kind in SKILL_FOR_KIND}
     seen = [
-        signals(text, collection.search(text, settings.k, settings.retriever), collection)
+        signals(text, collection.search(text, settings.k, settings), collection)
         for text in (each.question for each in labels)
     ]
     inputs, targets = np.array([list(row.values()) for row in seen]), list(labels.values())

@@ -12,11 +12,8 @@ from skillrag.events import Event
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
 from skillrag.retrieval.store import collection_names, open_collection
-from skillrag.settings import Settings
-from skillrag.study.store import study_names
 from skillrag.trace import Trace
 from skillrag.ui import playback
-from skillrag.ui.host import Host
 from skillrag.ui.map_view import map_component, point_groups
 from skillrag.ui.model_panel import ModelPanel
 from skillrag.ui.palette import SKILL_STYLES
@@ -24,21 +21,15 @@ from skillrag.ui.playback import Frame, Visit
 from skillrag.ui.recordings import open_recording
 from skillrag.ui.rendering import render
 from skillrag.ui.settings_form import SettingsForm
+from skillrag.ui.shell import ACTION, Shell
 from skillrag.ui.timeline import Timeline
 
 _Values = dict[Any, Any]
-# No limit and no discarded clicks: the engine batches questions, and a new turn ends the last.
-_ACTION: dict[str, Any] = {
-    "api_visibility": "private",
-    "show_progress": "hidden",
-    "concurrency_limit": None,
-    "trigger_mode": "multiple",
-}
 
 
 class AskTab:
-    def __init__(self, page: gr.Blocks, host: Host, panel: ModelPanel, settings: Settings) -> None:
-        self._host = host
+    def __init__(self, shell: Shell, panel: ModelPanel) -> None:
+        self._host, page, study = shell.host, shell.page, shell.study
         starter = open_recording(STARTER)
         examples = starter.examples()
         first = examples.get("decompose") or next(iter(examples.values()))
@@ -71,7 +62,7 @@ class AskTab:
             apply_default_css=False,
         )
         with gr.Accordion("Settings and model", open=False):
-            self._form = SettingsForm(settings)
+            self._form = SettingsForm(shell.settings)
             model_state = panel.add_controls(page)
         with gr.Row():
             with gr.Column(scale=6, min_width=320):
@@ -80,21 +71,20 @@ class AskTab:
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
                 self._map = map_component(starter.map, opening.path)
                 caption = gr.HTML(self._caption(Visit()), apply_default_css=False)
-                study = gr.Dropdown(study_names(), value=STARTER, label="Map of study")
 
         inputs = {self._visit, self._question, *self._form.inputs}
         outputs = [self._run, self._map, self._run_live]
-        gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **_ACTION)
-        self._run_live.click(self._ask_recorded, inputs, outputs, **_ACTION)
-        stop.click(_stop, self._visit, queue=False, **_ACTION)
+        gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **ACTION)
+        self._run_live.click(self._ask_recorded, inputs, outputs, **ACTION)
+        stop.click(_stop, self._visit, queue=False, **ACTION)
         for button, trace in buttons.items():
-            button.click(self._player(trace), self._visit, outputs, **_ACTION)
-        self._map.point_click(self._open_point, self._visit, outputs, **_ACTION)
+            button.click(self._player(trace), self._visit, outputs, **ACTION)
+        self._map.point_click(self._open_point, self._visit, outputs, **ACTION)
         study.change(
             self._show_map, [self._visit, study], [self._map, caption], api_visibility="private"
         )
-        model_state.change(self._caption, self._visit, caption, **_ACTION)
-        page.load(_choices, None, [self._form.collection, study], **_ACTION)
+        model_state.change(self._caption, self._visit, caption, **ACTION)
+        page.load(_choices, None, self._form.collection, **ACTION)
 
     def _ask(self, values: _Values) -> Iterator[Any]:
         yield from self._live(values, values[self._question], values[self._form.collection])
@@ -147,8 +137,8 @@ def _stop(visit: Visit) -> None:
     visit.stopped = True
 
 
-def _choices() -> tuple[Any, Any]:
-    return gr.update(choices=collection_names()), gr.update(choices=study_names())
+def _choices() -> Any:
+    return gr.update(choices=collection_names())
 
 
 def _example_label(name: str, trace: Trace) -> str:

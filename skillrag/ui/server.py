@@ -1,16 +1,23 @@
 """Builds the page and serves it."""
 
 import os
+from importlib import import_module
+from importlib.util import find_spec
 
 import gradio as gr
 
 from skillrag.errors import SkillRagError
+from skillrag.home import STARTER
 from skillrag.settings import Settings
+from skillrag.study.store import study_names
 from skillrag.ui.ask_tab import AskTab
 from skillrag.ui.host import Host
 from skillrag.ui.model_panel import ModelPanel
 from skillrag.ui.palette import skill_colours_css
 from skillrag.ui.rendering import STATIC, render
+from skillrag.ui.shell import ACTION, Shell
+
+_TABS = {"atlas": "Atlas", "trajectory": "Trajectory", "analysis": "Analysis", "data": "Your data"}
 
 
 def build_page(host: Host, settings: Settings) -> gr.Blocks:
@@ -20,7 +27,19 @@ def build_page(host: Host, settings: Settings) -> gr.Blocks:
             gr.HTML(render("header"), apply_default_css=False)
             with gr.Column():
                 panel = ModelPanel(host)
-        AskTab(page, host, panel, settings)
+            study = gr.Dropdown(
+                study_names(), value=STARTER, label="Study", scale=0, min_width=170, elem_id="study"
+            )
+        opened = gr.State()
+        with gr.Tabs(elem_id="tabs") as tabs:
+            shell = Shell(page, host, settings, tabs, study, opened)
+            with gr.Tab("Ask", id="ask"):
+                AskTab(shell, panel)
+            for name, title in _TABS.items():
+                if find_spec(f"skillrag.ui.{name}.tab"):
+                    with gr.Tab(title, id=name):
+                        import_module(f"skillrag.ui.{name}.tab").add_tab(shell)
+        page.load(lambda: gr.update(choices=study_names()), None, study, **ACTION)
     assert isinstance(page, gr.Blocks)
     return page
 
@@ -45,7 +64,10 @@ def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
             quiet=True,
             theme=theme,
             css=skill_colours_css(),
-            css_paths=STATIC / "style.css",
+            css_paths=[
+                STATIC / "style.css",
+                *sorted(set(STATIC.glob("*.css")) - {STATIC / "style.css"}),
+            ],
             footer_links=[],
             run_history=False,
             ssr_mode=False,

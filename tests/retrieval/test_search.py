@@ -6,6 +6,7 @@ from skillrag import starter
 from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.store import open_collection
 from skillrag.retrieval.terms import names, terms
+from skillrag.settings import Settings
 from skillrag.trace import Passage
 
 
@@ -33,7 +34,10 @@ def test_bm25s_and_the_reference_rank_alike():
     collection, shared, same_first = open_collection("starter"), [], []
     for question in starter.questions("train"):
         ours, reference = (
-            [hit.id for hit in collection.search(question.question, 5, retriever)]
+            [
+                hit.id
+                for hit in collection.search(question.question, 5, Settings(retriever=retriever))
+            ]
             for retriever in ("bm25", "rank-bm25")
         )
         shared.append(len(set(ours) & set(reference)) / len(ours))
@@ -48,8 +52,12 @@ def test_a_tiny_collection_finds_matches_and_nothing_else(retriever):
     tiny = Collection.in_memory(
         "tiny", [Passage("a", "Kettle", "Boils."), Passage("b", "", "Urn.")]
     )
-    assert [hit.id for hit in tiny.search("kettles", 10, retriever)] == ["a"]
-    assert tiny.search("zzyzx", 10, retriever) == tiny.search("the ?", 10, retriever) == []
+    assert [hit.id for hit in tiny.search("kettles", 10, Settings(retriever=retriever))] == ["a"]
+    assert (
+        tiny.search("zzyzx", 10, Settings(retriever=retriever))
+        == tiny.search("the ?", 10, Settings(retriever=retriever))
+        == []
+    )
 
 
 def test_a_product_code_beats_its_siblings():
@@ -68,7 +76,7 @@ def test_links_follow_a_mentioned_title_that_the_query_cannot_match():
     )
 
     def found(query, retriever):
-        return [hit.id for hit in films.search(query, 5, retriever)]
+        return [hit.id for hit in films.search(query, 5, Settings(retriever=retriever))]
 
     assert found("Where is the director of Red Ferry from?", "bm25") == ["film", "boat"]
     assert found("Where is the director of Red Ferry from?", "links") == ["film", "maker", "boat"]

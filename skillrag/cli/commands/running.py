@@ -1,0 +1,123 @@
+"""Commands that run a model over many questions."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from skillrag.cli import tables
+from skillrag.cli.arguments import (
+    Commands,
+    add_collection,
+    add_model_flags,
+    add_questions,
+    count,
+    settings_from,
+)
+from skillrag.cli.loading import questions_from, runtime_from
+from skillrag.cli.terminal import progress_bar
+from skillrag.errors import SkillRagError
+from skillrag.home import STARTER
+from skillrag.loop.calibration import CalibrationCard
+from skillrag.retrieval import store
+from skillrag.settings import METHODS
+from skillrag.study.running import check_new_name, run_study
+
+
+def add_to(commands: Commands) -> None:
+    command = commands.add(calibrate, "Train a prober and a router for a model.")
+    command.add_argument(
+        "--set",
+        dest="sets",
+        nargs=2,
+        action="append",
+        metavar=("QUESTIONS", "COLLECTION"),
+        help="repeatable; `--set starter starter` is the starter's train split, and the default",
+    )
+    command.add_argument("--limit", type=count, metavar="N", help="the first N of each set")
+    add_model_flags(command)
+
+    command = commands.add(study, "Run many questions. The same command resumes.")
+    add_questions(command)
+    command.add_argument("--name", required=True, help="the study")
+    add_collection(command)
+    command.add_argument(
+        "--method", choices=METHODS, action="append", help="repeatable; default: skill"
+    )
+    command.add_argument(
+        "--try-skills", action="store_true", help="also run every skill at each first failure"
+    )
+    add_model_flags(command)
+
+    command = commands.add(bench, "Measure speed and fidelity beside plain transformers.")
+    add_questions(command, required=False)
+    add_collection(command)
+    add_model_flags(command)
+
+
+def calibrate(arguments: Namespace) -> dict[str, Any]:
+    from skillrag.study.calibrating import QuestionSet, calibrate
+
+    settings = settings_from(arguments)
+    sets = [
+        QuestionSet(
+            name, questions_from(path, arguments.limit, "train"), store.open_collection(name)
+        )
+        for path, name in arguments.sets or [(STARTER, STARTER)]
+    ]
+    runtime = runtime_from(arguments)
+    with progress_bar() as report:
+        calibration = calibrate(runtime, sets, settings, report)
+    assert calibration is not None
+    _show_calibration(calibration.card)
+    shown = ("fingerprint", "trained_on", "auroc", "router", "router_accuracy")
+    return {name: value for name, value in asdict(calibration.card).items() if name in shown}
+
+
+def study(arguments: Namespace) -> dict[str, Any]:
+    check_new_name(arguments.name)
+    settings, questions = (
+        settings_from(arguments),
+        questions_from(arguments.questions, arguments.limit),
+    )
+    collection, methods = store.open_collection(arguments.collection), arguments.method or ["skill"]
+    runtime = runtime_from(arguments)
+    with progress_bar() as report:
+        stored = run_study(
+            runtime,
+            arguments.name,
+            questions,
+            collection,
+            methods,
+            settings,
+            arguments.try_skills,
+            report,
+        )
+    if errors := stored.errors():
+        first, why = next(iter(errors.items()))
+        raise SkillRagError(
+            f"{len(errors)} of {len(questions)} questions failed, and the same command tries them "
+            f"again. The first is {first}: {why}"
+        )
+    print(f"Finished {len(questions)} questions. See: skillrag report {stored.name}")
+    return {"study": stored.name, "questions": len(questions), "methods": methods}
+
+
+def bench(arguments: Namespace) -> dict[str, Any]:
+    from skillrag.bench.benchmark import QUESTIONS, benchmark
+
+    settings = settings_from(arguments)
+    questions = questions_from(arguments.questions, arguments.limit or QUESTIONS)
+    collection = store.open_collection(arguments.collection)
+    with progress_bar() as report:
+        results = benchmark(
+            arguments.model, arguments.precision, questions, collection, settings, report
+        )
+    tables.show_nested(results)
+    return results
+
+
+def _show_calibration(card: CalibrationCard) -> None:
+    rows = [[f"{gate} retrieval", *forms.values()] for gate, forms in card.auroc.items()]
+    tables.show_table(["Held-out AUROC", *card.auroc["before"]], rows)
+    tables.show_table(["Router", "held-out accuracy"], list(card.router_accuracy.items()))
+    print(f"\nThe {card.router} router is now the default for this model.")

@@ -1,0 +1,1 @@
+"""A study's analysis: the paper's panels, separability, the gate and the methods."""

@@ -1,0 +1,1 @@
+"""The atlas: the map of failures, linked to their table."""
