@@ -31,3 +31,9 @@ def small_runtime(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SKILLRAG_HOME", str(tmp_path_factory.mktemp("small")))
         return Runtime.load(SMALL_MODEL, None)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "small_runtime" in item.fixturenames or item.path.parent.name == "model":
+            item.add_marker(pytest.mark.model)

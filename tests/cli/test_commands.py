@@ -132,6 +132,7 @@ def test_the_python_api(tmp_path, scripted):
     assert trace.citation.source.startswith("fees.md")
 
 
+@pytest.mark.model
 def test_bench_replays_real_runs_both_ways(json_of):
     results = json_of("bench", "--model", SMALL_MODEL, "--limit", "1", "--rounds", "1", "-k", "1")
     batch = results["batch"]
