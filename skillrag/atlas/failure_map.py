@@ -66,11 +66,13 @@ class FailureMap:
     failures: Sequence[FailureState]
     coordinates: NDArray[np.floating]
 
+    def nearest(self, states: States, count: int) -> list[FailureState]:
+        """The recorded failures most like this state, nearest first, in the original space."""
+        return [self.failures[row] for row in np.argsort(self._distances(states))[:count]]
+
     def place(self, states: States) -> tuple[float, float]:
         """A point among the state's nearest recorded neighbours. The map itself never moves."""
-        centre, directions = self._directions
-        offset = middle_layer(states) - centre
-        distances = np.maximum(1 - directions @ offset / (np.linalg.norm(offset) + 1e-12), 1e-6)
+        distances = self._distances(states)
         nearest = np.argsort(distances)[:_NEIGHBOURS]
         weights, points = distances[nearest] ** -2.0, self.coordinates[nearest]
         # Neighbours may lie in different islands, and their mean in the sea between. So keep
@@ -80,6 +82,12 @@ class FailureMap:
         close = from_central <= np.median(from_central)
         x, y = np.average(points[close], axis=0, weights=weights[close])
         return float(x), float(y)
+
+    def _distances(self, states: States) -> States:
+        centre, directions = self._directions
+        offset = middle_layer(states) - centre
+        cosines = directions @ offset / (np.linalg.norm(offset) + 1e-12)
+        return np.asarray(np.maximum(1 - cosines, 1e-6))
 
     @cached_property
     def _directions(self) -> tuple[States, States]:

@@ -3,10 +3,7 @@
 import html
 import textwrap
 from collections.abc import Sequence
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import gradio as gr
 
@@ -14,24 +11,15 @@ from skillrag.atlas.failure_map import FailureMap
 from skillrag.loop.skills import SKILLS
 from skillrag.trace import Round
 from skillrag.ui.palette import NEUTRAL, NOT_ROUTED, skill_style
-from skillrag.ui.rendering import static_text
+from skillrag.ui.plotting import plotting_component
 
 
-def map_component(failure_map: FailureMap | None, path: dict[str, Any]) -> gr.HTML:
-    spec = find_spec("plotly")
-    assert spec and spec.origin
-    # Served from the installed package, so the page asks nothing of any other host.
-    script = Path(spec.origin).parent / "package_data" / "plotly.min.js"
-    gr.set_static_paths([script])
-    return gr.HTML(
-        path,
-        # A constant template: if its output changed, Gradio would remove Plotly's nodes.
-        html_template='<div class="sr-map"></div>',
-        js_on_load=static_text("map.js"),
-        head=f'<script src="gradio_api/file={quote(script.as_posix())}"></script>',
-        apply_default_css=False,
-        groups=point_groups(failure_map),
-    )
+def map_component(
+    failure_map: FailureMap | None, path: dict[str, Any], elem_id: str | None = None
+) -> gr.HTML:
+    """Its value is one `path_of`, or `{"paths": [{"name": ..., **path_of(...)}, ...]}`."""
+    markup, groups = '<div class="sr-map"></div>', point_groups(failure_map)
+    return plotting_component(markup, ["map.js"], path, elem_id=elem_id, groups=groups)
 
 
 def point_groups(failure_map: FailureMap | None) -> list[dict[str, Any]]:
@@ -50,6 +38,7 @@ def point_groups(failure_map: FailureMap | None) -> list[dict[str, Any]]:
                 "x": [x for _, (x, _) in members],
                 "y": [y for _, (_, y) in members],
                 "ids": [failure.trace.id for failure, _ in members],
+                "rounds": [failure.index for failure, _ in members],
                 "hover": [_hover(f.trace.question, f.index, f.round) for f, _ in members],
             }
         )

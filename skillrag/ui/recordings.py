@@ -6,6 +6,7 @@ from functools import lru_cache
 from skillrag.atlas.failure_map import FailureMap
 from skillrag.errors import SkillRagError
 from skillrag.loop.skills import SKILLS
+from skillrag.study.fixes import fix_of
 from skillrag.study.grading import is_right
 from skillrag.study.maps import study_map
 from skillrag.study.store import Study
@@ -21,6 +22,11 @@ class Recording:
 
     def trace(self, question_id: str) -> Trace:
         return self.study.trace(question_id, "skill", states=True)
+
+    def fixed_by(self, question_id: str) -> tuple[str, ...] | None:
+        """The skills whose forced try gave a right answer; None if that is not known."""
+        fix = fix_of(self.study, self.questions[question_id])
+        return fix.skills if fix else None
 
     def map_for(self, running: Fingerprint) -> FailureMap | None:
         """The map, if the running model's states can be placed on it."""
