@@ -1,6 +1,6 @@
 """The steps of a run, as pages and terminals receive them. Recorded runs replay as the same."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from skillrag.trace import Note, Round, Routing, Search, Trace
@@ -33,11 +33,15 @@ Event = Began | Search | Note | Answering | Writing | Round | Routing | Finished
 
 def replay(trace: Trace) -> Iterator[Event]:
     """The events of the run that made `trace`, less the streamed text."""
-    for round_ in trace.rounds:
+    yield from replay_rounds(trace.rounds)
+    yield Finished(trace)
+
+
+def replay_rounds(rounds: Iterable[Round]) -> Iterator[Event]:
+    for round_ in rounds:
         yield Began(round_.skill, round_.closed_book)
         yield from round_.steps
         yield Answering()
         yield replace(round_, routing=None)
         if round_.routing:
             yield round_.routing
-    yield Finished(trace)

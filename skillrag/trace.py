@@ -125,6 +125,7 @@ class Passage:
 @dataclass(frozen=True)
 class Search:
     query: str
+    """Empty for the passages that a fork pinned."""
     ranking: tuple[str, ...]
     """The ids of the top 20 passages."""
     passages: tuple[Passage, ...]
@@ -192,11 +193,13 @@ class Round:
     verdict: Verdict
     cost: Cost
     routing: Routing | None = None
+    set_aside: tuple[Passage, ...] = ()
+    """Evidence that a skill or a fork left out; `dropped` is what was over the budget."""
     states: _KeptOutOfJson = field(default=None, compare=False, repr=False)
 
     @property
     def queries(self) -> tuple[str, ...]:
-        return tuple(step.query for step in self.steps if isinstance(step, Search))
+        return tuple(step.query for step in self.steps if isinstance(step, Search) and step.query)
 
     @property
     def confidence(self) -> float:

@@ -14,7 +14,9 @@ _LEAST_OVERLAP = 0.5
 
 def best_round(rounds: Sequence[Round]) -> Round:
     """The attempt that the gate accepted, or else the most confident one."""
-    return max(rounds, key=lambda round_: (round_.verdict.passed, round_.confidence))
+    # Only the last can have ended the run: a fork may go on past an accepted attempt.
+    last = rounds[-1]
+    return last if last.verdict.passed else max(rounds, key=lambda round_: round_.confidence)
 
 
 def conclude(
@@ -35,6 +37,7 @@ def conclude(
         rounds=rounds,
         settings=kit.settings,
         fingerprint=kit.fingerprint,
+        fork=kit.fork,
     )
 
 
@@ -56,12 +59,12 @@ def cite(answer: str, context: str, passages: Sequence[Passage]) -> Citation | N
 
 def _outcome(rounds: tuple[Round, ...]) -> tuple[Outcome, str]:
     last = rounds[-1]
-    if last.verdict.passed:
+    if last.verdict.passed and not last.routing:
         source = "without retrieval" if last.closed_book else "after retrieval"
         return "answered", f"The gate accepted the attempt {source}."
-    if last.closed_book:
+    if last.closed_book and not last.routing:
         return "unsure", "The gate turned the attempt down, and this method does not retrieve."
-    unmatched = "" if last.passages else " No passage matched any query."
+    unmatched = "" if last.passages or last.closed_book else " No passage matched any query."
     if last.routing:
         return "abstained", f"The router chose to stop.{unmatched} {last.routing.diagnosis}"
     return "unsure", f"No attempt passed the gate, and no retrieval round is left.{unmatched}"

@@ -53,9 +53,11 @@ def drive(
                 task.job.cancelled = True
 
 
-def stream(model: LanguageModel, program: Program[object]) -> Generator[Event, None, None]:
-    """One program's events, ahead of any study that shares the model."""
-    driver = drive(model, [(None, program)], urgent=True)
+def stream(
+    model: LanguageModel, program: Program[object], urgent: bool = True
+) -> Generator[Event, None, None]:
+    """One program's events. If urgent, it goes ahead of any study that shares the model."""
+    driver = drive(model, [(None, program)], urgent=urgent)
     try:
         for _, event in driver:
             if isinstance(event, Exception):

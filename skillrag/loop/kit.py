@@ -8,7 +8,7 @@ from skillrag.events import Event
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import Settings
-from skillrag.trace import Fingerprint, Round, Routing, Verdict
+from skillrag.trace import Fingerprint, Fork, Round, Routing, Verdict
 
 _Result = TypeVar("_Result")
 
@@ -44,6 +44,7 @@ class Kit:
     router: Router
     fingerprint: Fingerprint
     clip: Callable[[str, int], str]
+    fork: Fork | None = None
 
 
 def with_replies(program: Program[_Result]) -> Program[tuple[_Result, list[Reply]]]:

@@ -8,6 +8,7 @@ from skillrag.events import Event
 from skillrag.loop.answering import prompt_digest
 from skillrag.loop.calibration import find_calibration, shipped_calibrations
 from skillrag.loop.driver import stream
+from skillrag.loop.forking import forked
 from skillrag.loop.gates import ProberGate, TokenProbabilityGate
 from skillrag.loop.kit import Gate, Kit, Router
 from skillrag.loop.routers import PromptRouter
@@ -16,7 +17,7 @@ from skillrag.model.requests import LanguageModel
 from skillrag.progress import Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
-from skillrag.trace import Fingerprint
+from skillrag.trace import Fingerprint, Fork, Trace
 
 
 class Runtime:
@@ -65,6 +66,14 @@ class Runtime:
         check_choice("method", method, METHODS)
         kit = self.kit(collection, settings)
         program = solve(kit, checked_question(question), method, uuid.uuid4().hex[:12])
+        return stream(self.model, program)
+
+    def fork(
+        self, trace: Trace, fork: Fork, collection: Collection, settings: Settings
+    ) -> Generator[Event, None, None]:
+        if why := trace.fingerprint.mismatch(self.fingerprint):
+            raise SkillRagError(f"This run cannot be forked with the running model: {why}.")
+        program = forked(self.kit(collection, settings), trace, fork, uuid.uuid4().hex[:12])
         return stream(self.model, program)
 
     def _router(self, name: str) -> Router:

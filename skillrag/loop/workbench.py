@@ -1,6 +1,6 @@
 """One round in the making: its searches and notes, then its attempt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -23,7 +23,10 @@ class Workbench:
         self.findings: list[str] = []
         """Facts that a skill established, for the attempt to read after the passages."""
         self._earlier = tuple(earlier)
-        self._carried = earlier[-1].passages if earlier else ()
+        self._evidence = list(earlier[-1].passages if earlier else ())
+        self._pinned = {passage.id for passage in kit.fork.pin} if kit.fork else set()
+        self._barred = set(kit.fork.drop) - self._pinned if kit.fork else set()
+        self._aside: list[Passage] = []
 
     def note(self, label: str, text: str, malformed: bool = False) -> Program[None]:
         self.steps.append(Note(label, text, malformed))
@@ -35,21 +38,35 @@ class Workbench:
         asked += [search.query for search in self._searches()]
         return set(terms(query)) not in [set(), *(set(terms(old)) for old in asked)]
 
-    def search(self, query: str, count: int | None = None) -> Program[list[Passage]]:
-        """Add the best `count` new passages to the evidence. Returns the best, new or not."""
+    def search(
+        self, query: str, count: int | None = None, all_new: bool = True
+    ) -> Program[list[Passage]]:
+        """Add `count` passages to the evidence: the best new ones, or else simply the best.
+
+        Returns the best, new or not.
+        """
         settings = self.kit.settings
         count = count or settings.k
-        seen = {passage.id for passage in (*self._carried, *self._found())}
+        seen = {passage.id for passage in self._evidence}
         depth = max(RANKING_DEPTH, count + len(seen))
         hits = self.kit.collection.search(query, depth, settings)
-        new = [self._fitted(hit) for hit in [hit for hit in hits if hit.id not in seen][:count]]
-        ranking = tuple(hit.id for hit in hits[:RANKING_DEPTH])
-        self.steps.append(Search(query, ranking, tuple(new)))
-        yield self.steps[-1]
-        return [self._fitted(hit) for hit in hits[:count]]
+        taken = [hit for hit in (hits if all_new else hits[:count]) if hit.id not in seen][:count]
+        yield from self._add(query, hits[:RANKING_DEPTH], taken)
+        return [self._fitted(hit) for hit in hits[:count] if hit.id not in self._barred]
+
+    def pin(self) -> Program[None]:
+        """Add the passages that the fork pinned."""
+        if self.kit.fork and (pinned := self.kit.fork.pin):
+            seen = {passage.id for passage in self._evidence}
+            yield from self._add("", pinned, [each for each in pinned if each.id not in seen])
+
+    def keep_only(self, useful: Iterable[Passage]) -> None:
+        """Set the rest of the evidence aside, since it would lead a small model astray."""
+        self._set_aside_unless({passage.id for passage in useful} | self._pinned)
 
     def attempt(self, question: str, skill: str | None) -> Program[Round]:
         """Answer from the evidence so far, and put the attempt before the gate."""
+        self._set_aside_unless({passage.id for passage in self._evidence} - self._barred)
         passages, dropped = self._within_budget()
         request = answer_request(question, passages, self.findings)
         yield Answering()
@@ -66,33 +83,42 @@ class Workbench:
             # With nothing found this is the closed-book attempt again, and is judged as strictly.
             verdict=self.kit.gate.judge(reply, closed_book=not passages),
             cost=reply.cost,
+            set_aside=tuple(self._aside),
             states=reply.states,
         )
 
     def _searches(self) -> list[Search]:
         return [step for step in self.steps if isinstance(step, Search)]
 
-    def _found(self) -> list[Passage]:
-        return [passage for search in self._searches() for passage in search.passages]
+    def _add(self, query: str, hits: Sequence[Passage], new: Sequence[Passage]) -> Program[None]:
+        fitted = tuple(map(self._fitted, new))
+        self._evidence += fitted
+        self.steps.append(Search(query, tuple(hit.id for hit in hits), fitted))
+        yield self.steps[-1]
+
+    def _set_aside_unless(self, kept: set[str]) -> None:
+        self._aside += [passage for passage in self._evidence if passage.id not in kept]
+        self._evidence = [passage for passage in self._evidence if passage.id in kept]
 
     def _fitted(self, passage: Passage) -> Passage:
         tokens = self.kit.settings.passage_tokens
         title = self.kit.clip(passage.title, tokens // 4)
-        kept = self.kit.clip(f"{title} {passage.text}", tokens)[len(title) + 1 :]
-        return replace(passage, title=title, text=kept, cut=passage.text[len(kept) :])
+        whole = passage.text + passage.cut
+        kept = self.kit.clip(f"{title} {whole}", tokens)[len(title) + 1 :]
+        return replace(passage, title=title, text=kept, cut=whole[len(kept) :])
 
     def _within_budget(self) -> tuple[tuple[Passage, ...], tuple[Passage, ...]]:
         """Passages that ranked lowest in their search go first, and among those the oldest."""
-        evidence = [*self._carried, *self._found()]
+        evidence = self._evidence
         steps = [step for round_ in self._earlier for step in round_.steps] + self.steps
         place = {
-            passage.id: place
+            passage.id: -1 if passage.id in self._pinned else place
             for step in steps
             if isinstance(step, Search)
             for place, passage in enumerate(step.passages)
         }
         excess = max(len(evidence) - self.kit.settings.max_passages, 0)
-        dropped = sorted(evidence, key=lambda passage: -place[passage.id])[:excess]
+        dropped = sorted(evidence, key=lambda passage: -place.get(passage.id, 0))[:excess]
         return tuple(passage for passage in evidence if passage not in dropped), tuple(dropped)
 
 

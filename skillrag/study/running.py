@@ -1,7 +1,7 @@
 """Running a study. Whatever stops it, the same call carries on."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -40,6 +40,7 @@ def run_study(
     settings: Settings,
     try_skills: bool = False,
     report: Report = silent,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Study:
     check_new_name(name)
     for method in methods:
@@ -54,7 +55,7 @@ def run_study(
         raise SkillRagError(f"The study {name!r} is running in another process.") from None
     with lock:
         study.begin(_setup(runtime, kit), questions)
-        _run(study, runtime, kit, questions, runs, report)
+        _run(study, runtime, kit, questions, runs, report, stopped)
     return study
 
 
@@ -65,6 +66,7 @@ def _run(
     questions: Sequence[Question],
     runs: list[str],
     report: Report,
+    stopped: Callable[[], bool],
 ) -> None:
     finished = set(study.finished())
     left = {each: [run for run in runs if (each.id, run) not in finished] for each in questions}
@@ -77,7 +79,11 @@ def _run(
     study.clear_errors()
     show()
     programs = [(question, _each_run(kit, question, list(its))) for question, its in left.items()]
-    for question, event in drive(runtime.model, programs, StoredReplies(runtime.model.info)):
+    events = drive(runtime.model, programs, StoredReplies(runtime.model.info))
+    for question, event in events:
+        if stopped():
+            events.close()
+            return
         if isinstance(event, Finished):
             study.add(left[question].pop(0), event.trace)
         elif isinstance(event, Exception):

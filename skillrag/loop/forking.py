@@ -1,0 +1,74 @@
+"""A fork: a trace continued from one of its rounds, with something changed."""
+
+from dataclasses import replace
+
+from skillrag.errors import SkillRagError
+from skillrag.events import replay_rounds
+from skillrag.loop.kit import Failure, Kit, Program
+from skillrag.loop.skills import SKILLS
+from skillrag.loop.solve import finish, plain_search, run_round, solve
+from skillrag.loop.workbench import Workbench
+from skillrag.settings import check_choice, checked_question
+from skillrag.trace import Fork, Round, Routing, Trace
+
+
+def forked(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
+    """Refuses a fork that makes no sense at once, before the program starts."""
+    if not 0 <= fork.round <= len(trace.rounds):
+        raise SkillRagError(f"This run has no round {fork.round + 1} to fork.")
+    if fork.query is not None:
+        fork = replace(fork, query=checked_question(fork.query))
+    if fork.skill:
+        check_choice("skill", fork.skill, tuple(SKILLS))
+        if not fork.round:
+            raise SkillRagError("A skill repairs a failed attempt: fork a later round.")
+    if _edits(fork) and not fork.round and trace.rounds[0].closed_book:
+        raise SkillRagError("The closed-book round has no search to change: fork the next one.")
+    return _run(replace(kit, fork=fork), trace, fork, trace_id)
+
+
+def _edits(fork: Fork) -> bool:
+    return bool(fork.skill or fork.query or fork.drop or fork.pin)
+
+
+def _run(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
+    kept, question = list(trace.rounds[: fork.round]), trace.question
+    if not _edits(fork):
+        kept = _judged_again(kept, kit.settings.threshold)
+        yield from replay_rounds(kept)
+        return (yield from solve(kit, question, trace.method, trace_id, kept))
+
+    # An edited round runs whatever the gate said of the one before it.
+    redone = trace.rounds[fork.round : fork.round + 1]
+    skill = fork.skill or (redone[0].skill if redone else None)
+    if kept and kept[-1].routed != skill:
+        routing = Routing("forced", skill, {}, "Chosen for this fork.") if skill else None
+        kept[-1] = replace(kept[-1], routing=routing)
+    yield from replay_rounds(kept)
+    repair = SKILLS[skill].repair if skill in SKILLS else None
+    if skill in SKILLS and not repair:
+        return (yield from finish(kit, question, trace.method, trace_id, kept))
+
+    bench, failure = Workbench(kit, kept), Failure(question, tuple(kept))
+
+    def gather() -> Program[None]:
+        yield from bench.pin()
+        if repair and not fork.query:
+            yield from repair(failure, bench)
+        else:
+            yield from plain_search(bench, failure, trace.method, fork.query)
+
+    kept.append((yield from run_round(bench, question, skill, gather())))
+    return (yield from solve(kit, question, trace.method, trace_id, kept))
+
+
+def _judged_again(rounds: list[Round], threshold: float | None) -> list[Round]:
+    """The rounds up to the first that passes now. The last is left for the router again."""
+    judged: list[Round] = []
+    for round_ in rounds:
+        if threshold is not None:
+            round_ = replace(round_, verdict=replace(round_.verdict, threshold=threshold))
+        judged.append(round_)
+        if round_.verdict.passed:
+            break
+    return [*judged[:-1], *(replace(last, routing=None) for last in judged[-1:])]

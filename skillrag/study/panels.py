@@ -1,0 +1,3 @@
+"""The runs behind the paper's four panels."""
+
+PANELS = {"A": "probing", "B": "free", "C": "skill", "D": "invented"}
