@@ -5,7 +5,7 @@ from itertools import combinations
 
 from skillrag import intervals
 from skillrag.scoring import score
-from skillrag.study.grading import is_right, support_found
+from skillrag.study.grading import judge, support_found
 from skillrag.trace import Estimate, Question, Trace
 
 Measures = dict[str, float]
@@ -34,7 +34,7 @@ _COMPARED = ("em", "acc", "f1", "all_support_found")
 
 
 def measure(trace: Trace, question: Question) -> Measures:
-    answered, right = trace.outcome == "answered", is_right(trace.answer, question)
+    answered, right = trace.outcome == "answered", judge(trace.answer, question)
     measures: Measures = {
         "abstained": trace.outcome == "abstained",
         "unsure": trace.outcome == "unsure",
@@ -46,11 +46,13 @@ def measure(trace: Trace, question: Question) -> Measures:
     }
     if question.answers:
         scored = score(trace.answer, question.answers)
-        measures |= {"em": scored.em, "acc": scored.acc, "f1": scored.f1}
+        measures |= {"em": scored.em, "acc": bool(right), "f1": scored.f1}
+    elif right is False and not question.unanswerable:
+        measures |= {"em": 0.0, "acc": 0.0, "f1": 0.0}
     if question.support:
         found = support_found(trace, question)
         measures |= {"support_found": found, "all_support_found": found == 1}
-    if question.gradable:
+    if right is not None:
         measures["wrong_while_confident"] = answered and not right
         if answered:
             measures["accuracy_when_answering"] = right

@@ -1,0 +1,143 @@
+"""Which passages a question needs, from its known support or else from its known answer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import regex
+
+from skillrag.ingest.chunks import last_sentence
+from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.terms import terms
+from skillrag.scoring import normalise
+from skillrag.trace import Passage, Question, Search, Trace
+
+_CANDIDATES = 50
+# An answer of this many terms is a paraphrase more often than a quotation.
+_LONG_ANSWER = 4
+_SHARE_OF_LONG_ANSWER = 0.75
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+
+Need = tuple[str, ...]
+"""The ids of passages, any one of which will do."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    each: tuple[Need, ...] = ()
+    """Empty where nothing shows which passages matter."""
+    answers: tuple[str, ...] = ()
+    """The known answers whose presence in a passage means something."""
+    absent: bool = False
+    """The collection was searched, and lacks them."""
+    straddles: bool = False
+    """The answer runs from one chunk into the next."""
+
+    def met_by(self, ids: Iterable[str]) -> bool:
+        return bool(self.each) and not self.unmet(ids)
+
+    def unmet(self, ids: Iterable[str]) -> list[Need]:
+        present = set(ids)
+        return [need for need in self.each if present.isdisjoint(need)]
+
+
+def needs_of(question: Question, trace: Trace, collection: Collection | None) -> Needs:
+    seen = passages_seen(trace)
+    answers = tuple(answer for answer in question.answers if _telling(answer, question.question))
+    support = tuple(dict.fromkeys(question.support))
+    lost = [
+        id_ for id_ in support if collection and id_ not in seen and not collection.passage(id_)
+    ]
+    if support and not lost:
+        return Needs(tuple((id_,) for id_ in support), answers)
+    # A chunk's id changes with its text, so support that has gone may live on under another.
+    by_answer = _from_answers(question, answers, trace, collection)
+    if lost and (len(support) > 1 or not by_answer.each):
+        return Needs(tuple((id_,) for id_ in lost), answers, absent=True)
+    return by_answer
+
+
+def passages_seen(trace: Trace) -> dict[str, Passage]:
+    """Every passage whose text the trace holds."""
+    found = [passage for search in searches(trace) for passage in search.passages]
+    return {each.id: each for each in [*found, *(p for r in trace.rounds for p in r.passages)]}
+
+
+def searches(trace: Trace) -> list[Search]:
+    return [step for round_ in trace.rounds for step in round_.steps if isinstance(step, Search)]
+
+
+def holds(text: str, answers: Sequence[str]) -> bool:
+    """Whether the text has one of the answers in whole words, or most words of a long one."""
+    return any(_holds(text, answer) for answer in answers)
+
+
+def whole_text(passage: Passage) -> str:
+    return f"{passage.title} {passage.text}{passage.cut}"
+
+
+def continuations(passage: Passage, collection: Collection) -> list[Passage]:
+    """The chunks next to this one in the same running text. The next row of a table is not."""
+    return [
+        other
+        for other in collection.neighbours(passage.id)
+        if other
+        and other.title == passage.title
+        and (other.source == passage.source or ", page " in other.source)
+    ]
+
+
+def _from_answers(
+    question: Question, answers: tuple[str, ...], trace: Trace, collection: Collection | None
+) -> Needs:
+    if not answers:
+        return Needs()
+    candidates = passages_seen(trace)
+    if collection:
+        ranked = {id_: None for search in searches(trace) for id_ in search.ranking}
+        queries = [query for each in answers for query in (f"{question.question} {each}", each)]
+        hits = [hit for query in queries for hit in collection.search(query, _CANDIDATES)]
+        for passage in [*hits, *filter(None, map(collection.passage, ranked))]:
+            candidates.setdefault(passage.id, passage)
+    if holders := [id_ for id_, each in candidates.items() if holds(whole_text(each), answers)]:
+        return Needs((tuple(holders),), answers)
+    if not collection:
+        return Needs((), answers)
+    for passage in filter(None, map(collection.passage, candidates)):
+        for other in continuations(passage, collection):
+            if holds(_joined(passage, other), answers):
+                return Needs(((passage.id,), (other.id,)), answers, straddles=True)
+    return Needs((), answers, absent=True)
+
+
+def _joined(first: Passage, second: Passage) -> str:
+    return f"{first.text} {second.text.removeprefix(last_sentence(first.text))}"
+
+
+def _telling(answer: str, question: str) -> bool:
+    """A passage that holds "yes", or a name from the question itself, proves nothing."""
+    if normalise(answer) in ("yes", "no", "true", "false") or not _terms(answer):
+        return False
+    return not _quotes(question, answer)
+
+
+def _holds(text: str, answer: str) -> bool:
+    wanted = set(_terms(answer).split())
+    if len(wanted) >= _LONG_ANSWER:
+        held = wanted.intersection(_terms(text).split())
+        # A paraphrase may change words, but not figures.
+        figures = {term for term in wanted if any(map(str.isdigit, term))}
+        if figures <= held and len(held) >= _SHARE_OF_LONG_ANSWER * len(wanted):
+            return True
+    return _quotes(text, answer)
+
+
+def _quotes(text: str, answer: str) -> bool:
+    if _CJK.search(answer):
+        return normalise(answer).replace(" ", "") in normalise(text).replace(" ", "")
+    return f" {_terms(answer)} " in f" {_terms(text)} "
+
+
+@lru_cache(maxsize=4096)
+def _terms(text: str) -> str:
+    return " ".join(terms(text))
