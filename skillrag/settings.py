@@ -7,7 +7,8 @@ from skillrag.errors import SkillRagError
 
 METHODS = ("none", "single", "wide", "probing", "skill")
 ROUTERS = ("prompt", "trained")
-RETRIEVERS = ("bm25", "rank-bm25", "links")
+RETRIEVERS = ("bm25", "rank-bm25", "links", "dense", "hybrid")
+ENCODERS = ("english", "multilingual")
 PRECISIONS = ("nf4", "int8", "full")
 PROBERS = ("full", "states")
 PRESETS: dict[str, dict[str, Any]] = {
@@ -28,6 +29,12 @@ class Settings:
     rounds: int = 3
     """Retrieval rounds at most; the closed-book attempt is not one."""
     retriever: str = "bm25"
+    rerank: bool = False
+    """Whether a cross-encoder reorders the retriever's best passages."""
+    encoder: str = "english"
+    """For `dense`, `hybrid` and `rerank`: one of `ENCODERS`, a Hub id or a folder."""
+    files: tuple[str, ...] = ()
+    """Search only these files or folders, by their names in citations. Empty means all."""
     router: str | None = None
     prober: str = "full"
     """`full` reads hidden states and token probability; `states` is the paper's form."""
@@ -40,6 +47,14 @@ class Settings:
         _check_whole("rounds", self.rounds, 1, MAX_ROUNDS)
         _check_whole("passage_tokens", self.passage_tokens, 16, 2000)
         check_choice("retriever", self.retriever, RETRIEVERS)
+        if not isinstance(self.rerank, bool):
+            raise SkillRagError(f"rerank must be true or false, not {self.rerank!r}.")
+        if not _is_name(self.encoder):
+            raise SkillRagError(f"encoder must be {', '.join(ENCODERS)}, a Hub id or a folder.")
+        if not isinstance(self.files, list | tuple) or not all(map(_is_name, self.files)):
+            raise SkillRagError(f"files must be a list of file names, not {self.files!r}.")
+        # In one order, so that the same choice of files is the same settings.
+        object.__setattr__(self, "files", tuple(sorted(set(self.files))))
         check_choice("prober", self.prober, PROBERS)
         if self.router is not None:
             check_choice("router", self.router, ROUTERS)
@@ -73,6 +88,10 @@ def checked_question(text: str) -> str:
             f"the limit is {MAX_QUESTION_CHARACTERS:,}."
         )
     return question
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
 
 
 def _check_whole(name: str, value: object, low: int, high: int) -> None:

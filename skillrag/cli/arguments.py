@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from skillrag.home import STARTER
 from skillrag.settings import PRECISIONS, PRESETS, RETRIEVERS, ROUTERS, Settings
 
-_SETTINGS = ("k", "rounds", "retriever", "router", "threshold")
+_SETTINGS = ("k", "rounds", "router", "threshold")
+_RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files")
 
 
 class _Parser(ArgumentParser):
@@ -17,8 +18,17 @@ class _Parser(ArgumentParser):
 
 def settings_from(arguments: Namespace) -> Settings:
     """The preset, if any, with each flag that was given laid over it."""
-    given = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
+    given = _given(arguments, _SETTINGS + _RETRIEVER_SETTINGS)
     return Settings.preset(arguments.preset, **given) if arguments.preset else Settings(**given)
+
+
+def retriever_from(arguments: Namespace) -> Settings:
+    """The settings of a command that only retrieves. Its -k has no upper limit, so is left out."""
+    return Settings(**_given(arguments, _RETRIEVER_SETTINGS))
+
+
+def _given(arguments: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
 class Commands:
@@ -60,7 +70,7 @@ def add_collection(command: ArgumentParser) -> None:
 def add_retrieval_flags(command: ArgumentParser) -> None:
     add_collection(command)
     command.add_argument("-k", type=count, default=Settings.k, help="passages; default: 3")
-    command.add_argument("--retriever", choices=RETRIEVERS, default=Settings.retriever)
+    _add_retriever_flags(command)
 
 
 def add_model_flags(command: ArgumentParser) -> None:
@@ -68,11 +78,30 @@ def add_model_flags(command: ArgumentParser) -> None:
     group.add_argument("--model", help="a Hub id or a folder; default: chosen for this hardware")
     group.add_argument("--precision", choices=PRECISIONS)
     group.add_argument("--router", choices=ROUTERS, help="default: the one calibration kept")
-    group.add_argument("--retriever", choices=RETRIEVERS, help="default: bm25")
     group.add_argument("-k", type=int, help="new passages per round; default: 3")
     group.add_argument("--rounds", type=int, help="retrieval rounds at most; default: 3")
     group.add_argument("--threshold", type=float, help="for both gates; default: calibrated")
     group.add_argument("--preset", choices=tuple(PRESETS), help="the paper's settings")
+    _add_retriever_flags(command)
+
+
+def _add_retriever_flags(command: ArgumentParser) -> None:
+    group = command.add_argument_group("retrieval")
+    group.add_argument("--retriever", choices=RETRIEVERS, help="default: bm25")
+    group.add_argument(
+        "--rerank", action="store_true", default=None, help="reorder with a cross-encoder"
+    )
+    group.add_argument(
+        "--encoder",
+        help="english (default), multilingual, a Hub id or a folder",
+    )
+    group.add_argument(
+        "--file",
+        dest="files",
+        metavar="NAME",
+        action="append",
+        help="repeatable; search only this file or folder, named as in citations",
+    )
 
 
 def count(text: str) -> int:

@@ -14,6 +14,8 @@ from skillrag.trace import Passage
 
 Ranking = list[tuple[int, float]]
 """Positions in the collection with their scores, best first."""
+Mask = NDArray[np.bool_] | None
+"""Which positions a search may return. None allows all."""
 
 
 def passage_terms(passage: Passage) -> list[str]:
@@ -46,27 +48,34 @@ class Bm25:
 
         return cls(bm25s.BM25.load(folder, mmap=True, show_progress=False))
 
+    def __len__(self) -> int:
+        return int(self._index.scores["num_docs"])
+
     def save(self, folder: Path) -> None:
         self._index.save(folder, show_progress=False)
 
-    def rank(self, query: str, depth: int) -> Ranking:
-        return top(self.scores(query), depth)
+    def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:
+        return top(self.scores(query), depth, within)
 
     def scores(self, query: str) -> NDArray[np.floating]:
         known = [term for term in terms(query) if term in self._index.vocab_dict]
         if not known:
-            return np.zeros(self._index.scores["num_docs"])
+            return np.zeros(len(self))
         return np.asarray(self._index.get_scores(known))
+
+    def holders(self, term: str) -> NDArray[np.integer]:
+        """The positions of the passages that hold the term."""
+        column, matrix = self._index.vocab_dict.get(term), self._index.scores
+        start, stop = (0, 0) if column is None else matrix["indptr"][column : column + 2]
+        return np.asarray(matrix["indices"][start:stop])
 
     def frequency(self, term: str) -> int:
         """How many passages hold the term."""
-        column = self._index.vocab_dict.get(term)
-        starts = self._index.scores["indptr"]
-        return 0 if column is None else int(starts[column + 1] - starts[column])
+        return len(self.holders(term))
 
     def idf(self, term: str) -> float:
         held = self.frequency(term)
-        return math.log(1 + (self._index.scores["num_docs"] - held + 0.5) / (held + 0.5))
+        return math.log(1 + (len(self) - held + 0.5) / (held + 0.5))
 
 
 class ReferenceBm25:
@@ -75,20 +84,21 @@ class ReferenceBm25:
 
         self._index = BM25Okapi([passage_terms(passage) for passage in passages])
 
-    def rank(self, query: str, depth: int) -> Ranking:
+    def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:
         wanted = terms(query)
         # A match can score zero or less here, so the score cannot say what matched.
         matches = [
             position
             for position, counts in enumerate(self._index.doc_freqs)
-            if any(term in counts for term in wanted)
+            if any(term in counts for term in wanted) and (within is None or within[position])
         ]
         return _best(self._index.get_scores(wanted), np.array(matches, dtype=np.intp), depth)
 
 
-def top(scores: NDArray[np.floating], depth: int) -> Ranking:
+def top(scores: NDArray[np.floating], depth: int, within: Mask = None) -> Ranking:
     """The best of the passages that score above zero."""
-    return _best(scores, np.flatnonzero(scores > 0), depth)
+    matches = scores > 0 if within is None else (scores > 0) & within
+    return _best(scores, np.flatnonzero(matches), depth)
 
 
 def _best(scores: NDArray[np.floating], matches: NDArray[np.intp], depth: int) -> Ranking:

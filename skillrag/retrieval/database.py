@@ -1,5 +1,6 @@
 """The SQLite file of one version of a collection: its files and their passages."""
 
+import json
 import shutil
 import sqlite3
 import weakref
@@ -80,15 +81,58 @@ class StoredPassages(Sequence[Passage]):
         rows = self._query("SELECT path, label, stamp, sha256 FROM files ORDER BY label")
         return [StoredFile(Path(path), *rest) for path, *rest in rows]
 
-    def _between(self, start: int, stop: int) -> list[Passage]:
-        rows = self._query(
-            "SELECT id, title, text, source FROM positions JOIN passages USING (row) "
-            "WHERE position > ? AND position <= ? ORDER BY position",
-            (start, stop),
+    def passage(self, id_: str) -> Passage | None:
+        found = self._passages("passages JOIN files USING (file) WHERE id = ? ORDER BY label", id_)
+        return found[0] if found else None
+
+    def counts(self) -> dict[str, int]:
+        return dict(
+            self._query(
+                "SELECT label, count(*) FROM files JOIN passages USING (file) "
+                "GROUP BY label ORDER BY label"
+            )
         )
+
+    def passages_of(self, label: str) -> list[Passage]:
+        return self._passages(
+            "passages JOIN files USING (file) WHERE label = ? ORDER BY row", label
+        )
+
+    def positions_of(self, labels: Sequence[str]) -> list[int]:
+        # By id, because a passage that files share has its position under only one of them.
+        rows = self._query(
+            "SELECT position - 1 FROM positions JOIN passages USING (row) WHERE id IN "
+            "(SELECT id FROM passages JOIN files USING (file) "
+            "WHERE label IN (SELECT value FROM json_each(?)))",
+            json.dumps(list(labels)),
+        )
+        return [position for (position,) in rows]
+
+    def neighbours(self, id_: str) -> list[Passage]:
+        place = self._query(
+            "SELECT file, row FROM passages JOIN files USING (file) WHERE id = ? ORDER BY label",
+            id_,
+        )
+        return [
+            passage
+            for side in ("row < ? ORDER BY row DESC", "row > ? ORDER BY row")
+            for file, row in place[:1]
+            for passage in self._passages(f"passages WHERE file = ? AND {side} LIMIT 1", file, row)
+        ]
+
+    def _between(self, start: int, stop: int) -> list[Passage]:
+        return self._passages(
+            "positions JOIN passages USING (row) "
+            "WHERE position > ? AND position <= ? ORDER BY position",
+            start,
+            stop,
+        )
+
+    def _passages(self, clauses: str, *values: int | str) -> list[Passage]:
+        rows = self._query(f"SELECT id, title, text, source FROM {clauses}", *values)
         return [Passage(id_, title, text, source=source) for id_, title, text, source in rows]
 
-    def _query(self, sql: str, values: tuple[int, ...] = ()) -> list[Any]:
+    def _query(self, sql: str, *values: int | str) -> list[Any]:
         try:
             with self._lock:
                 return self._connection.execute(sql, values).fetchall()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skillrag.retrieval.bm25 import Bm25, Ranking, top
+from skillrag.retrieval.bm25 import Bm25, Mask, Ranking, top
 from skillrag.retrieval.terms import terms
 from skillrag.trace import Passage
 
@@ -26,8 +26,10 @@ class Links:
             if title := tuple(terms(_QUALIFIER.sub("", passage.title))):
                 self._titled.setdefault(title, []).append(position)
 
-    def rank(self, query: str, depth: int) -> Ranking:
+    def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:
         own = self._bm25.scores(query)
+        if within is not None:
+            own = own * within
         scores = own.copy()
 
         def mentioned(text: str) -> set[int]:
@@ -39,11 +41,11 @@ class Links:
             }
 
         scores[list(mentioned(query))] += _NAMED_BONUS * own.max()
-        for source, score in top(scores, _SOURCES):
+        for source, score in top(scores, _SOURCES, within):
             for position in mentioned(self._passages[source].text):
                 linked = min(_INHERITED * score + _OWN * own[position], score * 0.999)
                 scores[position] = max(scores[position], linked)
-        return top(scores, depth)
+        return top(scores, depth, within)
 
     def _mentions(self, text: str) -> Iterator[list[int]]:
         """The passages under each title in the text. The longest title at a place wins."""

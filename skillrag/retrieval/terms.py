@@ -18,6 +18,9 @@ _IS_CJK = regex.compile(rf"[{_CJK}]")
 _ACCENT = regex.compile("[\u0300-\u036f]")
 _CLITIC = regex.compile(r"(?<=\w)['’](?:s|ll|ve|re|d|m|t)\b")
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
+# Three characters or more: a letter before a digit, a digit before and after a letter, or a long
+# number. Digits followed by letters alone are quantities and ordinals, unless there are many.
+_CODE = regex.compile(r"(?=.{3})(?:[\w-]*\p{L}[-_]?\d|\d{5}|\d{3,}-\d+-\d)[\w-]*")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 # "no" and "not" are missing on purpose: they turn a policy into its opposite.
@@ -51,6 +54,12 @@ def names(text: str) -> list[str]:
         if terms(word) and (marked or (word[0].isupper() and not opens_sentence)):
             found.append(word)
     return list(dict.fromkeys(found))
+
+
+def codes(text: str) -> list[str]:
+    """The terms of words such as SQ7742X, KB-310 or 4402117, but not of 1990s, 21st or 3.5."""
+    found = [word for word in _WORD.findall(_folded(text)) if _CODE.fullmatch(word)]
+    return list(dict.fromkeys(_terms_of(word)[0] for word in found))
 
 
 def _folded(text: str) -> str:

@@ -1,0 +1,60 @@
+"""Retrieval by the cosine between a query's vector and every passage's."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillrag.progress import Progress, Report
+from skillrag.retrieval.bm25 import Mask, Ranking, top
+from skillrag.retrieval.encoders import Encoder
+from skillrag.retrieval.vectors import VectorStore
+from skillrag.trace import Passage
+
+# What a stop can lose, and how often progress moves.
+_STEP = 64
+
+
+class Dense:
+    def __init__(self, passages: Sequence[Passage], encoder: Encoder, report: Report) -> None:
+        self._encoder = encoder
+        with closing(VectorStore(encoder.key)) as store:
+            self._vectors = _vectors(passages, encoder, store, report)
+
+    def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:
+        return top(self._vectors @ self._encoder.query(query), depth, within)
+
+
+def encoded_text(passage: Passage) -> str:
+    return f"{passage.title}\n{passage.text}".strip()
+
+
+def _vectors(
+    passages: Sequence[Passage], encoder: Encoder, store: VectorStore, report: Report
+) -> NDArray[np.float32]:
+    vectors = np.empty((len(passages), encoder.size), dtype=np.float32)
+
+    def is_stored(position: int, text: str) -> bool:
+        vector = store.get(text, encoder.size)
+        if vector is not None:
+            vectors[position] = vector
+        return vector is not None
+
+    lengths = {
+        position: len(text)
+        for position, text in enumerate(map(encoded_text, passages))
+        if not is_stored(position, text)
+    }
+    # Like lengths waste little on padding. Longest first, so the time left is never understated.
+    missing = sorted(lengths, key=lambda position: -lengths[position])
+    for start in range(0, len(missing), _STEP):
+        done = len(passages) - len(missing) + start
+        report(Progress("Embedding", done, len(passages), "passages"))
+        texts = {at: encoded_text(passages[at]) for at in missing[start : start + _STEP]}
+        # A twin passage, or another process, may have stored some of them since.
+        if new := {at: text for at, text in texts.items() if not is_stored(at, text)}:
+            vectors[list(new)] = store.put(list(new.values()), encoder.passages(list(new.values())))
+    if missing:
+        report(Progress("Embedding", len(passages), len(passages), "passages"))
+    return vectors

@@ -1,0 +1,116 @@
+"""How much of the known support each retriever finds. No language model is involved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skillrag import intervals
+from skillrag.errors import SkillRagError, one_line
+from skillrag.progress import Progress, Report, silent
+from skillrag.retrieval.collection import Collection
+from skillrag.settings import Settings
+from skillrag.trace import Estimate, Question
+
+COMPARED = ("bm25", "links", "dense", "hybrid", "bm25 --rerank", "hybrid --rerank")
+"""Every way to retrieve that differs in kind, as `--retriever` spells it."""
+
+
+@dataclass(frozen=True)
+class Recall:
+    retriever: str
+    """Such as `hybrid --rerank`."""
+    recall: Estimate
+    """The mean share of a question's support that is in the top k."""
+    complete: Estimate
+    """The share of questions with all of it there."""
+    found: dict[str, float]
+    """That share, by question id, for the questions that name their support."""
+    notice: str | None = None
+    """About support that matches nothing in the collection, and so counts as not found."""
+    gain: Estimate | None = None
+    """In a comparison, `recall` less BM25's, paired by question."""
+
+    @property
+    def questions(self) -> int:
+        return len(self.found)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: tuple[Recall, ...]
+    """BM25 first."""
+    unavailable: dict[str, str]
+    """Retrievers that could not run, such as those whose model cannot be downloaded, and why."""
+
+    @property
+    def best(self) -> Recall:
+        return max(self.results, key=lambda result: result.recall.value)
+
+
+def recall(
+    collection: Collection,
+    questions: Sequence[Question],
+    k: int,
+    settings: Settings | None = None,
+    report: Report = silent,
+) -> Recall:
+    """Pass questions unresolved: where support is a file or a page, any passage of it counts."""
+    return _Trial(collection, questions, k, report).run(settings or Settings())
+
+
+def compare_retrievers(
+    collection: Collection,
+    questions: Sequence[Question],
+    k: int,
+    report: Report = silent,
+    settings: Settings | None = None,
+    retrievers: Sequence[str] = COMPARED,
+) -> Comparison:
+    """Each of `retrievers` beside BM25, with the encoder and files of `settings`."""
+    trial, settings = _Trial(collection, questions, k, report), settings or Settings()
+    baseline = trial.run(replace(settings, retriever="bm25", rerank=False))
+    results, unavailable = [baseline], {}
+    for name in (name for name in retrievers if name != baseline.retriever):
+        retriever, _, rerank = name.partition(" ")
+        try:
+            result = trial.run(replace(settings, retriever=retriever, rerank=bool(rerank)))
+        except SkillRagError as error:
+            unavailable[name] = one_line(error)
+        else:
+            gains = [share - baseline.found[id_] for id_, share in result.found.items()]
+            results.append(replace(result, gain=intervals.mean(gains)))
+    return Comparison(tuple(results), unavailable)
+
+
+def retriever_name(settings: Settings) -> str:
+    return settings.retriever + " --rerank" * settings.rerank
+
+
+class _Trial:
+    def __init__(
+        self, collection: Collection, questions: Sequence[Question], k: int, report: Report
+    ) -> None:
+        self._collection, self._k, self._report = collection, k, report
+        resolver = collection.resolver()
+        self._needs = [(each, resolver.needs(each)) for each in questions if each.support]
+        self._notice = resolver.notice()
+        if not self._needs:
+            raise SkillRagError(
+                "No question names its support. Add a `support` column (a file, a file and page, "
+                "a title or a quotation), or mark passages as support in the app."
+            )
+        if len(resolver.unmatched) == sum(len(each.support) for each, _ in self._needs):
+            raise SkillRagError(f"None of the support is in {collection.name!r}. {self._notice}")
+
+    def run(self, settings: Settings) -> Recall:
+        self._collection.prepare(settings, self._report)
+        name, found = retriever_name(settings), {}
+        for done, (question, needs) in enumerate(self._needs, 1):
+            hits = {hit.id for hit in self._collection.search(question.question, self._k, settings)}
+            found[question.id] = sum(bool(hits & need) for need in needs) / len(needs)
+            self._report(Progress(f"Searching with {name}", done, len(self._needs), "questions"))
+        mean = intervals.mean(list(found.values()))
+        complete = intervals.share([share == 1 for share in found.values()])
+        assert mean and complete
+        # Where every share is 0 or 1 the two are one figure, and Wilson's interval is the sounder.
+        is_binary = set(found.values()) <= {0, 1}
+        return Recall(name, complete if is_binary else mean, complete, found, self._notice)
