@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from skillrag.trace import Passage
 
 # What a stop can lose, and how often progress moves.
 _STEP = 64
+_MEASURED_AT_ONCE = 2_000
 
 
 class Dense:
@@ -41,11 +43,11 @@ def _vectors(
             vectors[position] = vector
         return vector is not None
 
-    lengths = {
-        position: len(text)
-        for position, text in enumerate(map(encoded_text, passages))
-        if not is_stored(position, text)
-    }
+    lengths: dict[int, int] = {}
+    unstored = (pair for pair in enumerate(map(encoded_text, passages)) if not is_stored(*pair))
+    while some := dict(islice(unstored, _MEASURED_AT_ONCE)):
+        report(Progress("Looking for passages to embed", max(some) + 1, len(passages), "passages"))
+        lengths.update(zip(some, encoder.lengths(list(some.values())), strict=True))
     # Like lengths waste little on padding. Longest first, so the time left is never understated.
     missing = sorted(lengths, key=lambda position: -lengths[position])
     for start in range(0, len(missing), _STEP):

@@ -1,6 +1,7 @@
 """The models behind `dense` and `rerank`, on sentence-transformers."""
 
 import hashlib
+import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,7 +24,8 @@ RERANKERS = {
 }
 
 _TOKENS = 256
-_BATCH = 8
+# On a CPU, larger batches only add padding and spill out of the cache.
+_CPU_PASSAGES, _CPU_PAIRS, _GPU_BATCH = 8, 4, 64
 _REMEMBERED_PAIRS = 50_000
 
 _Loaded = TypeVar("_Loaded")
@@ -38,7 +40,9 @@ class Encoder:
         from sentence_transformers import SentenceTransformer
 
         self._model = _open(SentenceTransformer, name)
-        self._model.max_seq_length = min(self._model.max_seq_length or _TOKENS, _TOKENS)
+        if _TOKENS < (self._model.max_seq_length or 0) < math.inf:
+            self._model.max_seq_length = _TOKENS
+        self._batch = _CPU_PASSAGES if self._model.device.type == "cpu" else _GPU_BATCH
         self._lock = Lock()
         self.size = len(self.query("size"))
         stem = re.sub(r"[^\w.-]", "_", Path(name).name)[:60]
@@ -52,10 +56,24 @@ class Encoder:
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._encoded(self._model.encode_document, texts)
 
+    def lengths(self, texts: Sequence[str]) -> list[int]:
+        """In tokens, which is what a batch is padded to."""
+        tokenizer, most = self._model.tokenizer, self._model.max_seq_length
+        if not callable(tokenizer):
+            # Static embeddings have a bare tokenizer, and no padding.
+            return list(map(len, texts))
+        with self._lock:
+            return list(
+                map(len, tokenizer(list(texts), truncation=True, max_length=most).input_ids)
+            )
+
     def _encoded(self, encode: Any, texts: Sequence[str]) -> NDArray[np.float32]:
         with self._lock:
             vectors = encode(
-                list(texts), batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False
+                list(texts),
+                batch_size=self._batch,
+                normalize_embeddings=True,
+                show_progress_bar=False,
             )
         return np.asarray(vectors, dtype=np.float32)
 
@@ -65,6 +83,7 @@ class Reranker:
         from sentence_transformers import CrossEncoder
 
         self._model = _open(CrossEncoder, name, max_length=_TOKENS)
+        self._batch = _CPU_PAIRS if self._model.device.type == "cpu" else _GPU_BATCH
         self._lock = Lock()
         # Methods, forks and comparisons ask about the same pairs again and again.
         self._logits: dict[tuple[str, str], float] = {}
@@ -77,7 +96,10 @@ class Reranker:
                 self._logits.clear()
             if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._logits]:
                 logits = self._model.predict(
-                    new, batch_size=_BATCH, activation_fn=lambda it: it, show_progress_bar=False
+                    new,
+                    batch_size=self._batch,
+                    activation_fn=lambda it: it,
+                    show_progress_bar=False,
                 )
                 self._logits.update(zip(new, map(float, logits), strict=True))
             return 1 / (1 + np.exp(-np.array([self._logits[pair] for pair in pairs])))
@@ -103,6 +125,9 @@ def _once(kind: Callable[[str], _Loaded], name: str, report: Report) -> _Loaded:
 
 def _open(kind: Any, name: str, **options: Any) -> Any:
     """From the cache if it is there, which never touches the network."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
     options["model_kwargs"] = {"use_safetensors": True}
     try:
         return kind(name, local_files_only=True, **options)
@@ -114,7 +139,8 @@ def _open(kind: Any, name: str, **options: Any) -> Any:
 
 
 def _digest(model: Any) -> str:
-    digest = hashlib.sha256(repr((model.max_seq_length, model.prompts)).encode())
+    pooling = [module.get_config_dict() for module in list(model)[1:]]
+    digest = hashlib.sha256(repr((model.max_seq_length, model.prompts, pooling)).encode())
     for tensor in model.parameters():
         values = tensor.detach().flatten()
         digest.update(values[:: max(len(values) // 1024, 1)].float().cpu().numpy().tobytes())
