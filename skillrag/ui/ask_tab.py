@@ -11,18 +11,20 @@ from skillrag.errors import SkillRagError
 from skillrag.events import Event
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
+from skillrag.retrieval.language import language_notice
 from skillrag.retrieval.store import collection_names, open_collection
 from skillrag.trace import Trace
 from skillrag.ui import playback
 from skillrag.ui.map_view import map_component, point_groups
 from skillrag.ui.model_panel import ModelPanel
 from skillrag.ui.palette import SKILL_STYLES
-from skillrag.ui.playback import Frame, Visit
+from skillrag.ui.playback import Frame, Live, Recorded, Visit
 from skillrag.ui.recordings import open_recording
-from skillrag.ui.rendering import render
+from skillrag.ui.rendering import render, static_text
 from skillrag.ui.settings_form import SettingsForm
-from skillrag.ui.shell import ACTION, Shell
+from skillrag.ui.shell import ACTION, Opened, Shell
 from skillrag.ui.timeline import Timeline
+from skillrag.ui.trajectory.kept import keep
 
 _Values = dict[Any, Any]
 
@@ -33,9 +35,10 @@ class AskTab:
         starter = open_recording(STARTER)
         examples = starter.examples()
         first = examples.get("decompose") or next(iter(examples.values()))
-        opening = playback.whole(starter, first.id)
+        first_visit = Visit()
+        opening = playback.whole(first_visit, first.id)
 
-        self._visit = gr.State(Visit(recorded=(first.question, first.collection)))
+        self._visit = gr.State(Visit(run=first_visit.run))
         with gr.Row(equal_height=True):
             self._question = gr.Textbox(
                 label="Question",
@@ -64,16 +67,23 @@ class AskTab:
         with gr.Accordion("Settings and model", open=False):
             self._form = SettingsForm(shell.settings)
             model_state = panel.add_controls(page)
+        language = gr.HTML(apply_default_css=False, visible=False, elem_id="language")
         with gr.Row():
             with gr.Column(scale=6, min_width=320):
                 self._run_live = gr.Button("Run this live", size="sm", elem_id="run-live")
-                self._run = gr.HTML(opening.html, apply_default_css=False, elem_id="run")
+                self._run = gr.HTML(
+                    opening.html,
+                    js_on_load=static_text("disclosures.js"),
+                    apply_default_css=False,
+                    elem_id="run",
+                )
+                inspect = gr.Button("Inspect, fork or compare this run", elem_id="inspect")
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
                 self._map = map_component(starter.map, opening.path)
                 caption = gr.HTML(self._caption(Visit()), apply_default_css=False)
 
         inputs = {self._visit, self._question, *self._form.inputs}
-        outputs = [self._run, self._map, self._run_live]
+        outputs = [self._run, self._map, self._run_live, inspect]
         gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **ACTION)
         self._run_live.click(self._ask_recorded, inputs, outputs, **ACTION)
         stop.click(_stop, self._visit, queue=False, **ACTION)
@@ -84,39 +94,62 @@ class AskTab:
             self._show_map, [self._visit, study], [self._map, caption], api_visibility="private"
         )
         model_state.change(self._caption, self._visit, caption, **ACTION)
+        inspect.click(_inspect, self._visit, shell.opened, **ACTION)
+        chosen = self._form.collection
+        gr.on([chosen.change, model_state.change], self._language, chosen, language, **ACTION)
         page.load(_choices, None, self._form.collection, **ACTION)
 
     def _ask(self, values: _Values) -> Iterator[Any]:
         yield from self._live(values, values[self._question], values[self._form.collection])
 
     def _ask_recorded(self, values: _Values) -> Iterator[Any]:
-        yield from self._live(values, *values[self._visit].recorded)
+        if isinstance(run := values[self._visit].run, Recorded):
+            yield from self._live(values, run.question, run.collection)
 
-    def _live(self, values: _Values, question: str, collection: str) -> Iterator[Any]:
+    def _live(self, values: _Values, question: str, collection_name: str) -> Iterator[Any]:
+        visit: Visit = values[self._visit]
+        turn, timeline, digest = visit.take_turn(), Timeline(question), ""
+
         def start(runtime: Runtime) -> Generator[Event, None, None]:
+            nonlocal digest
+            collection = open_collection(collection_name)
+            digest = collection.digest
             method, settings = values[self._form.method], self._form.settings(values)
-            return runtime.ask(question, open_collection(collection), method, settings)
+            return runtime.ask(question, collection, method, settings)
 
-        for frame in playback.live(values[self._visit], self._host, question, start):
-            yield _outputs(frame, recorded=False)
+        def wanted() -> bool:
+            return visit.turn == turn and not visit.stopped
+
+        for runtime in playback.live(timeline, self._host, start, wanted):
+            if visit.turn == turn:
+                visit.run = Live(timeline.trace, digest) if timeline.trace else None
+                failure_map = visit.shown.map_for(runtime.fingerprint) if runtime else None
+                yield _outputs(playback.frame(timeline, failure_map), recorded=False)
 
     def _player(self, trace: Trace) -> Callable[[Visit], Iterator[Any]]:
         def play(visit: Visit) -> Iterator[Any]:
-            visit.recorded = (trace.question, trace.collection)
             for frame in playback.replayed(visit, open_recording(STARTER), trace.id):
                 yield _outputs(frame, recorded=True)
 
         return play
 
     def _open_point(self, visit: Visit, click: gr.EventData) -> Any:
-        visit.take_turn()
         try:
-            trace = visit.shown.trace(str(click.id))
+            return _outputs(playback.whole(visit, str(click.id)), recorded=True)
         except SkillRagError as error:
             failure = Timeline("", message=str(error), failed=True)
             return _outputs(playback.frame(failure, None), recorded=False)
-        visit.recorded = (trace.question, trace.collection)
-        return _outputs(playback.whole(visit.shown, trace.id), recorded=True)
+
+    def _language(self, collection: str) -> Any:
+        runtime = self._host.runtime
+        try:
+            notice = runtime and language_notice(
+                open_collection(collection), runtime.model.info.name
+            )
+        except SkillRagError as error:
+            notice = str(error)
+        text = f'<p class="sr-message" role="status">{html.escape(notice or "")}</p>'
+        return gr.update(value=text, visible=bool(notice))
 
     def _show_map(self, visit: Visit, study: str) -> Any:
         try:
@@ -130,7 +163,19 @@ class AskTab:
 
 
 def _outputs(frame: Frame, recorded: bool) -> tuple[Any, ...]:
-    return frame.html, frame.path, gr.update(visible=recorded)
+    return frame.html, frame.path, gr.update(visible=recorded), gr.update(visible=frame.finished)
+
+
+def _inspect(visit: Visit) -> Any:
+    match visit.run:
+        case Recorded(study, question_id):
+            return Opened(study, question_id)
+        case Live(trace, digest):
+            try:
+                return Opened(visit.shown.study.name, "", keep(trace, digest))
+            except SkillRagError as error:
+                raise gr.Error(html.escape(str(error)), print_exception=False) from error
+    return gr.skip()
 
 
 def _stop(visit: Visit) -> None:

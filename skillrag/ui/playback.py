@@ -11,11 +11,13 @@ from skillrag.events import Answering, Began, Event, Writing, replay
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
-from skillrag.trace import Round
+from skillrag.study.marks import with_marks
+from skillrag.trace import Round, Trace
 from skillrag.ui.host import Host
-from skillrag.ui.map_view import path_of
 from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.timeline import Timeline
+
+Start = Callable[[Runtime], Generator[Event, None, None]]
 
 _STEP_SECONDS = 0.55
 _WORDS_PER_FRAME = 3
@@ -26,6 +28,22 @@ _FRAME_SECONDS = 0.06
 class Frame:
     html: str
     path: dict[str, Any]
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Recorded:
+    study: str
+    question_id: str
+    question: str
+    collection: str
+
+
+@dataclass(frozen=True)
+class Live:
+    trace: Trace
+    digest: str
+    """Of the collection, as the run saw it."""
 
 
 @dataclass
@@ -34,62 +52,65 @@ class Visit:
 
     turn: int = 0
     stopped: bool = False
-    recorded: tuple[str, str] | None = None
-    """The question and collection of the recorded run on show."""
-
+    run: Recorded | Live | None = None
+    """The run on show, unless it is live and unfinished."""
     recording: Recording | None = None
-    """The study whose map is on show, as it was when it was drawn; None for the starter."""
 
     @property
     def shown(self) -> Recording:
-        return self.recording or open_recording(STARTER)
+        """The study whose map is on show, as it was when it was drawn."""
+        self.recording = self.recording or open_recording(STARTER)
+        return self.recording
 
     def take_turn(self) -> int:
-        self.turn, self.stopped = self.turn + 1, False
+        self.turn, self.stopped, self.run = self.turn + 1, False, None
         return self.turn
+
+    def begin(self, recording: Recording, trace: Trace) -> Timeline:
+        """Put a recorded run on show. Its timeline is still empty."""
+        self.run = Recorded(recording.study.name, trace.id, trace.question, trace.collection)
+        (known,) = with_marks([recording.questions[trace.id]], trace.collection)
+        return Timeline(trace.question, known, trace.model)
 
 
 def frame(timeline: Timeline, failure_map: FailureMap | None) -> Frame:
-    return Frame(timeline.html(), path_of(timeline.question, timeline.rounds, failure_map))
+    return Frame(timeline.html(), timeline.path(failure_map), bool(timeline.trace))
 
 
-def whole(recording: Recording, question_id: str) -> Frame:
-    timeline = Timeline.of(recording.trace(question_id), recording.questions[question_id])
-    return frame(timeline, recording.map)
+def whole(visit: Visit, question_id: str) -> Frame:
+    visit.take_turn()
+    trace = visit.shown.trace(question_id)
+    timeline = visit.begin(visit.shown, trace)
+    for event in replay(trace):
+        timeline.add(event)
+    return frame(timeline, visit.shown.map)
 
 
 def replayed(visit: Visit, recording: Recording, question_id: str) -> Iterator[Frame]:
     """A recorded run, step by step. Stop skips to its end."""
     turn, trace = visit.take_turn(), recording.trace(question_id)
-    timeline = Timeline(trace.question, recording.questions[question_id], trace.model)
+    timeline = visit.begin(recording, trace)
     for event, pause in _paced(replay(trace)):
         if visit.turn != turn:
             return
         timeline.add(event)
         if timeline.trace or not visit.stopped:
-            yield frame(timeline, recording.map if visit.shown is recording else None)
+            yield frame(timeline, visit.shown.map_for(trace.fingerprint))
             time.sleep(0 if timeline.trace else pause)
 
 
 def live(
-    visit: Visit,
-    host: Host,
-    question: str,
-    start: Callable[[Runtime], Generator[Event, None, None]],
-) -> Iterator[Frame]:
-    turn, timeline, runtime = visit.take_turn(), Timeline(""), None
-
-    def now() -> Frame:
-        return frame(timeline, visit.shown.map_for(runtime.fingerprint) if runtime else None)
-
-    def wanted() -> bool:
-        return visit.turn == turn and not visit.stopped
-
+    timeline: Timeline, host: Host, start: Start, wanted: Callable[[], bool]
+) -> Iterator[Runtime | None]:
+    """Fill the timeline from a live run. At each change, yields the model that it runs on."""
+    runtime = None
     try:
-        timeline.question = checked_question(question)
-        timeline.message = "Waiting for the model. This question starts as soon as it is ready."
+        # A question that is refused is not shown either: it may be of any length.
+        asked, timeline.question = timeline.question, ""
+        timeline.question = checked_question(asked)
+        timeline.message = "Waiting for the model. This starts as soon as it is ready."
         while host.runtime is None and host.progress and wanted():
-            yield now()
+            yield None
             time.sleep(0.3)
         timeline.message = None
         if wanted():
@@ -98,13 +119,12 @@ def live(
             for event in host.follow(start(runtime), wanted):
                 if event != Writing(timeline.writing):
                     timeline.add(event)
-                    yield now()
+                    yield runtime
         if not timeline.trace:
             timeline.message = "Stopped."
     except Exception as error:
         timeline.message, timeline.failed = one_line(error), True
-    if visit.turn == turn:
-        yield now()
+    yield runtime
 
 
 def _paced(events: Iterator[Event]) -> Iterator[tuple[Event, float]]:

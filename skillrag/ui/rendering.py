@@ -1,5 +1,6 @@
 """HTML from templates. Every value is escaped, so text from anywhere stays text."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -20,6 +21,7 @@ def static_text(name: str) -> str:
     return (STATIC / name).read_text(encoding="utf-8")
 
 
+@lru_cache(maxsize=1024)  # A streamed run draws the same passages in every frame.
 def marked(text: str, query: str) -> Markup:
     """The text with the words that the query matched highlighted."""
     wanted, pieces, end = set(terms(query)), [], 0

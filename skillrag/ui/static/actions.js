@@ -1,0 +1,18 @@
+// A click on anything with `data-action` goes to the server with the rest of its data attributes.
+element.addEventListener("click", (click) => {
+  const control = click.target.closest("[data-action]");
+  if (!control) return;
+  click.preventDefault();
+  trigger("act", { ...control.dataset });
+});
+
+// Whatever carries a new `data-reveal` is scrolled to, once.
+const revealed = new Set();
+function reveal() {
+  for (const target of element.querySelectorAll("[data-reveal]")) {
+    if (revealed.has(target.dataset.reveal)) continue;
+    revealed.add(target.dataset.reveal);
+    target.scrollIntoView({ block: target.dataset.block ?? "nearest" });
+  }
+}
+watch("value", reveal);

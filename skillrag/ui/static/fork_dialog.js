@@ -1,0 +1,47 @@
+// The value is the fork form as `html` (none shuts it), or a `file` to save.
+const dialog = element.querySelector("dialog");
+
+function send(action) {
+  const form = dialog.querySelector("form");
+  const fields = new FormData(form);
+  const lists = { drop: fields.getAll("drop"), pin: fields.getAll("pin") };
+  trigger("act", { action, ...form.dataset, form: { ...Object.fromEntries(fields), ...lists } });
+}
+
+function save({ name, type, text }) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+dialog.addEventListener("submit", (submit) => {
+  submit.preventDefault();
+  submit.submitter.disabled = true;
+  send(submit.submitter.value);
+});
+dialog.addEventListener("keydown", (press) => {
+  if (press.key !== "Enter" || press.target.name !== "find" || press.isComposing) return;
+  press.preventDefault();
+  send("find_passages");
+});
+dialog.addEventListener("click", (click) => {
+  if (click.target.closest("[data-find]")) send("find_passages");
+  if (click.target.closest("[data-close]")) dialog.close();
+});
+// The slider counts only once it has been moved: until then each gate keeps its own threshold.
+dialog.addEventListener("input", ({ target }) => {
+  if (target.type !== "range") return;
+  target.form.elements.threshold.value = target.value;
+  target.form.querySelector("output").textContent = Number(target.value).toFixed(2);
+});
+
+watch("value", () => {
+  const { html, file } = props.value ?? {};
+  if (file) return save(file);
+  if (!html) return dialog.close();
+  const scrolled = dialog.open ? dialog.querySelector(".sr-dialog-body").scrollTop : 0;
+  dialog.innerHTML = html;
+  if (!dialog.open) dialog.showModal();
+  dialog.querySelector(".sr-dialog-body").scrollTop = scrolled;
+  dialog.querySelector("[autofocus]")?.focus();
+});

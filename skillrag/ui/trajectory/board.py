@@ -1,0 +1,169 @@
+"""What one visitor's trajectory tab shows: a question, and its runs side by side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from skillrag.atlas.failure_map import FailureMap
+from skillrag.errors import SkillRagError
+from skillrag.study.grading import answer_key
+from skillrag.study.marks import mark_answer, mark_support, with_marks
+from skillrag.trace import Passage, Question, Trace
+from skillrag.ui.recordings import Recording, open_recording
+from skillrag.ui.trajectory.kept import is_kept, open_kept
+from skillrag.ui.trajectory.lanes import Lane
+from skillrag.ui.trajectory.links import Link
+
+MAX_LANES = 10
+
+
+@dataclass(eq=False)
+class Board:
+    recording: Recording
+    question: Question
+    """As the study has it, without marks. Its id is empty if the study does not have it."""
+    collection: str
+    recorded: tuple[str, ...]
+    """The study's runs of this question."""
+    lanes: list[Lane] = field(default_factory=list)
+    known: Question = field(init=False)
+    """The question with the user's marks."""
+    marks: Question = field(init=False)
+    """The marks alone."""
+    _forks: int = 0
+
+    def __post_init__(self) -> None:
+        self._read_marks()
+
+    @classmethod
+    def open(cls, link: Link) -> "Board":
+        _check_room(len(link.runs))
+        recording = open_recording(link.study)
+        kept = {run: open_kept(run) for run in link.runs if is_kept(run)}
+        finished = recording.study.finished()
+        collection = _setup(recording, "collection")
+        if link.question_id:
+            if (question := recording.questions.get(link.question_id)) is None:
+                raise SkillRagError(
+                    f"The study {link.study!r} has no question {link.question_id[:80]!r}."
+                )
+        elif kept:
+            trace = next(iter(kept.values())).trace
+            question, collection = _question_of(trace, recording), trace.collection
+        elif finished:
+            question = recording.questions[finished[0][0]]
+        else:
+            raise SkillRagError(f"The study {link.study!r} has no finished run yet.")
+        recorded = tuple(run for id_, run in finished if id_ == question.id)
+        board = cls(recording, question, collection, recorded)
+        usual = "skill" if "skill" in recorded or not recorded else recorded[0]
+        for run in link.runs or [usual]:
+            if run not in kept:
+                board.add(board.recorded_lane(run))
+            elif _asks(kept[run].trace, question, collection):
+                board.add(Lane.of(kept[run].trace, run, kept[run].digest, recorded=False))
+            else:
+                raise SkillRagError("The link names runs of different questions.")
+        return board
+
+    @property
+    def link(self) -> Link:
+        runs = tuple(lane.run for lane in self.lanes if lane.run)
+        return Link(self.recording.study.name, self.question.id, runs)
+
+    @property
+    def shown(self) -> dict[str, Lane]:
+        """The first lane of each kind, forks aside."""
+        return {lane.kind: lane for lane in reversed(self.lanes) if not lane.fork}
+
+    def lane(self, key: str) -> Lane:
+        for lane in self.lanes:
+            if lane.key == key:
+                return lane
+        raise SkillRagError("That run is no longer on show.")
+
+    def recorded_lane(self, run: str) -> Lane:
+        study = self.recording.study
+        trace = study.trace(self.question.id, run[:80], states=True)
+        if run != "skill" and "skill" in self.recorded:
+            trace = _with_states_of(trace, study.trace(self.question.id, "skill", states=True))
+        return Lane.of(trace, run, _setup(self.recording, "passages"), recorded=True)
+
+    def add(self, lane: Lane, beside: Lane | None = None) -> None:
+        """`beside` moves to the front, and the new lane stands next to it."""
+        _check_room(len(self.lanes) + 1)
+        if lane.fork:
+            lane.number = self._forks = self._forks + 1
+        lane.timeline.known = self.known
+        others = [each for each in self.lanes if each is not beside]
+        self.lanes = [beside, lane, *others] if beside else [*others, lane]
+
+    def remove(self, lane: Lane) -> None:
+        if len(self.lanes) > 1:
+            lane.stopped = True
+            self.lanes = [each for each in self.lanes if each is not lane]
+
+    def stop(self) -> None:
+        for lane in self.lanes:
+            lane.stopped = True
+
+    def map_for(self, lane: Lane) -> FailureMap | None:
+        return self.recording.map_for(lane.fingerprint) if lane.fingerprint else None
+
+    def passages(self, lane: Lane, ids: Iterable[str]) -> list[Passage]:
+        """As the run saw them, or else as the collection has them."""
+        seen = {each.id: each for search in lane.timeline.searches for each in search.passages}
+        collection, _ = lane.collection(self.collection)
+        found = (seen.get(id_) or (collection.passage(id_) if collection else None) for id_ in ids)
+        return [passage for passage in found if passage]
+
+    def verdict_on(self, answer: str) -> bool | None:
+        """What the user has said of this answer."""
+        for verdict, answers in {True: self.marks.answers, False: self.marks.wrong_answers}.items():
+            if answer_key(answer) in map(answer_key, answers):
+                return verdict
+        return None
+
+    def mark_answer(self, answer: str, right: bool | None) -> None:
+        mark_answer(self.collection, self.question.question, answer, right)
+        self._read_marks()
+
+    def mark_support(self, passage_id: str, on: bool) -> None:
+        as_given = on == (passage_id in self.question.support)
+        mark_support(self.collection, self.question.question, passage_id, None if as_given else on)
+        self._read_marks()
+
+    def _read_marks(self) -> None:
+        bare = Question("", self.question.question)
+        self.known, self.marks = with_marks([self.question, bare], self.collection)
+        for lane in self.lanes:
+            lane.timeline.known = self.known
+
+
+def _check_room(lanes: int) -> None:
+    if lanes > MAX_LANES:
+        raise SkillRagError(f"At most {MAX_LANES} runs stand side by side: close one first.")
+
+
+def _setup(recording: Recording, name: str) -> str:
+    return str((recording.study.note("setup") or {}).get(name, ""))
+
+
+def _asks(trace: Trace, question: Question, collection: str) -> bool:
+    return trace.collection == collection and trace.question.split() == question.question.split()
+
+
+def _question_of(trace: Trace, recording: Recording) -> Question:
+    """The study's own question, with its answers, if a live run asked just that."""
+    collection = _setup(recording, "collection")
+    same = (each for each in recording.questions.values() if _asks(trace, each, collection))
+    return next(same, Question("", trace.question))
+
+
+def _with_states_of(trace: Trace, other: Trace) -> Trace:
+    """A study may store states for one run only; the rounds that others share with it have them."""
+    states = {(round_.prompt, round_.text): round_.states for round_ in other.rounds}
+    rounds = (
+        replace(it, states=states.get((it.prompt, it.text))) if it.states is None else it
+        for it in trace.rounds
+    )
+    return replace(trace, rounds=tuple(rounds))

@@ -1,0 +1,49 @@
+"""The recorded failures most like a failed round, and what fixed them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from skillrag.ui.trajectory.board import Board
+from skillrag.ui.trajectory.lanes import Lane
+
+_COUNT = 5
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    question_id: str
+    question: str
+    round: int
+    routed: str | None
+    fixed_by: tuple[str, ...] | None
+    """The skills whose try at the question's first failure was right; None if not known."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    nearest: list[Neighbour]
+
+    @property
+    def fixes(self) -> list[tuple[str, int]]:
+        return Counter(name for each in self.nearest for name in each.fixed_by or ()).most_common()
+
+    @property
+    def unfixed(self) -> int:
+        return sum(each.fixed_by == () for each in self.nearest)
+
+
+def neighbours_of(board: Board, lane: Lane, index: int) -> Neighbours | None:
+    """One failure for each of the nearest other questions."""
+    failure_map, round_ = board.map_for(lane), lane.timeline.rounds[index]
+    if not failure_map or round_.states is None or round_.closed_book or round_.verdict.passed:
+        return None
+    nearest: dict[str, Neighbour] = {}
+    for failure in failure_map.nearest(round_.states, len(failure_map.failures)):
+        id_ = failure.trace.id
+        if id_ != board.question.id and id_ not in nearest:
+            fixed_by = board.recording.fixed_by(id_)
+            routed = failure.round.routed
+            nearest[id_] = Neighbour(id_, failure.trace.question, failure.index, routed, fixed_by)
+        if len(nearest) == _COUNT:
+            break
+    return Neighbours(list(nearest.values())) if nearest else None

@@ -1,0 +1,258 @@
+"""The trajectory tab: open any run, mark it, fork it, and set it beside others."""
+
+import html
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import gradio as gr
+
+from skillrag.errors import SkillRagError
+from skillrag.home import STARTER
+from skillrag.study.store import study_names
+from skillrag.ui.map_view import map_component, point_groups
+from skillrag.ui.recordings import Recording, open_recording
+from skillrag.ui.rendering import render, static_text
+from skillrag.ui.shell import ACTION, Opened, Shell
+from skillrag.ui.trajectory import actions, export, live
+from skillrag.ui.trajectory.board import Board
+from skillrag.ui.trajectory.forking import ForkPoint
+from skillrag.ui.trajectory.links import Link, parse_link
+from skillrag.ui.trajectory.view import PAPERS_CASE, BoardView
+
+_Updates = dict[Any, Any]
+
+
+@dataclass
+class _Visitor:
+    view: BoardView | None = None
+    study: str = STARTER
+    """The one last opened, even if that failed."""
+    drawn: Recording | None = None
+    """The study whose points and questions the page holds."""
+    reveal: str = ""
+
+
+def add_tab(shell: Shell) -> None:
+    _TrajectoryTab(shell)
+
+
+class _TrajectoryTab:
+    def __init__(self, shell: Shell) -> None:
+        self._shell, self._host = shell, shell.host
+        visitor = gr.State(_Visitor())
+        with gr.Row(equal_height=True):
+            self._picker = gr.Dropdown(
+                [], label="Recorded question", container=False, scale=8, elem_id="trajectory-picker"
+            )
+            case = gr.Button("The paper's case", min_width=160, elem_id="papers-case")
+        self._head = _panel("", "trajectory-head", ["actions.js", "address.js"])
+        with gr.Row(elem_id="trajectory-body"):
+            with gr.Column(scale=2, min_width=320):
+                # A list, so that a frame carries only the lane that has changed.
+                markup = '<div class="sr-lanes">${value.join("")}</div>'
+                self._lanes = _panel([], "lanes", ["actions.js", "disclosures.js"], markup)
+            with gr.Column(scale=1, min_width=320, elem_id="trajectory-side"):
+                self._confidence = gr.HTML(apply_default_css=False, elem_id="confidence")
+                self._map = map_component(None, {}, elem_id="trajectory-map")
+                self._caption = gr.HTML(apply_default_css=False)
+        self._dialog = _panel(
+            {}, "fork", ["fork_dialog.js"], '<dialog class="sr-dialog" aria-label="Fork"></dialog>'
+        )
+
+        shown = [self._picker, self._head, self._lanes, self._confidence, self._map, self._caption]
+        outputs = [*shown, self._dialog]
+        forward = [*shown, shell.study, shell.tabs]
+        shell.page.load(self._load, visitor, forward, **ACTION)
+        shell.opened.change(self._opened, [visitor, shell.opened], forward, **ACTION)
+        case.click(self._papers_case, visitor, forward, **ACTION)
+        shell.study.change(self._study_chosen, [visitor, shell.study], shown, **ACTION)
+        self._picker.select(self._picked, [visitor, self._picker], shown, **ACTION)
+        self._map.point_click(self._point_clicked, visitor, shown, **ACTION)
+        for panel in (self._head, self._lanes, self._dialog):
+            panel.act(self._act, visitor, outputs, **ACTION)
+
+    def _load(self, visitor: _Visitor, request: gr.Request) -> _Updates:
+        if link := parse_link(urlencode(dict(request.query_params))):
+            return self._bring_forward(visitor, link)
+        return self._open(visitor, Link(STARTER))
+
+    def _opened(self, visitor: _Visitor, opened: Opened | None) -> Any:
+        if opened is None:
+            return gr.skip()
+        return self._bring_forward(visitor, Link(opened.study, opened.question_id, (opened.run,)))
+
+    def _study_chosen(self, visitor: _Visitor, study: str) -> Any:
+        return gr.skip() if study == visitor.study else self._open(visitor, Link(study))
+
+    def _picked(self, visitor: _Visitor, question_id: str | None) -> Any:
+        return self._open(visitor, Link(visitor.study, question_id)) if question_id else gr.skip()
+
+    def _point_clicked(self, visitor: _Visitor, click: gr.EventData) -> _Updates:
+        return self._open(visitor, Link(visitor.study, str(getattr(click, "id", ""))), reveal=True)
+
+    def _papers_case(self, visitor: _Visitor) -> Iterator[_Updates]:
+        """Recorded where the study has the runs, and else live."""
+
+        def complete(board: Board) -> Iterator[None]:
+            for run in PAPERS_CASE.runs:
+                yield from self._show(board, run)
+
+        yield self._bring_forward(visitor, Link(PAPERS_CASE.study, PAPERS_CASE.question_id))
+        yield from self._changing(visitor, complete)
+
+    def _act(self, visitor: _Visitor, event: gr.EventData) -> Iterator[_Updates]:
+        try:
+            action = actions.parse_action(event._data)
+            if visitor.view is None:
+                raise SkillRagError("The server no longer knows this page: load it again.")
+            board = visitor.view.board
+            match action:
+                case actions.OpenQuestion(question=question_id):
+                    yield self._open(visitor, Link(visitor.study, question_id), reveal=True)
+                case actions.OfferFork():
+                    point = ForkPoint(board, board.lane(action.lane), action.round)
+                    yield self._to_dialog(html=point.html(point.blank_form(), self._host))
+                case actions.SubmitFork():
+                    yield from self._submit_fork(visitor, board, action)
+                case actions.Export(format=format_):
+                    file = export.as_json(board) if format_ == "json" else export.as_html(board)
+                    yield self._to_dialog(file=asdict(file))
+                case _:
+                    yield from self._changing(visitor, lambda it: self._change(it, action))
+        except SkillRagError as error:
+            raise gr.Error(html.escape(str(error)), print_exception=False) from error
+
+    def _change(self, board: Board, action: actions.Action) -> Iterator[None]:
+        match action:
+            case actions.ShowRun():
+                yield from self._show(board, action.run)
+            case actions.RunAgain():
+                lane = board.lane(action.lane)
+                yield from live.run_method(self._host, board, lane.kind, lane.settings)
+            case actions.Close():
+                board.remove(board.lane(action.lane))
+            case actions.Stop():
+                board.stop()
+            case actions.MarkAnswer():
+                rounds = board.lane(action.lane).timeline.rounds
+                if action.round >= len(rounds):
+                    raise SkillRagError(f"This run has no round {action.round + 1}.")
+                verdict = {"right": True, "wrong": False, "undo": None}[action.verdict]
+                board.mark_answer(rounds[action.round].answer, verdict)
+            case actions.MarkSupport():
+                if not board.passages(board.lane(action.lane), [action.passage]):
+                    raise SkillRagError(f"There is no passage {action.passage[:80]!r}.")
+                board.mark_support(action.passage, action.on)
+
+    def _show(self, board: Board, run: str) -> Iterator[None]:
+        if run in board.shown:
+            return
+        if run in board.recorded:
+            board.add(board.recorded_lane(run))
+        else:
+            usual = next((lane for lane in board.lanes if not lane.fork), board.lanes[0])
+            yield from live.run_method(self._host, board, run, usual.settings)
+
+    def _submit_fork(
+        self, visitor: _Visitor, board: Board, action: actions.SubmitFork
+    ) -> Iterator[_Updates]:
+        point = ForkPoint(board, board.lane(action.lane), action.round)
+        if action.action == "find_passages" or point.obstacle(self._host):
+            yield self._to_dialog(html=point.html(action.form, self._host))
+            return
+        try:
+            steps = live.run_fork(self._host, board, point.lane, *point.fork(action.form))
+        except SkillRagError as error:
+            yield self._to_dialog(html=point.html(action.form, self._host, str(error)))
+            return
+        yield self._to_dialog()
+        yield from self._changing(visitor, lambda _: steps)
+
+    def _changing(
+        self, visitor: _Visitor, change: Callable[[Board], Iterator[None]]
+    ) -> Iterator[_Updates]:
+        """Frames of the board while `change` works on it, for as long as it is the one on show."""
+        if (view := visitor.view) is None:
+            return
+        for _ in change(view.board):
+            if visitor.view is view:
+                yield self._frame(visitor, view)
+        # Another action's frame may have overtaken this one's, so end on one that is still true.
+        last = None
+        while visitor.view and (frame := self._frame(visitor, visitor.view)) != last:
+            yield dict(last := frame)
+
+    def _bring_forward(self, visitor: _Visitor, link: Link) -> _Updates:
+        updates = self._open(visitor, link, reveal=True)
+        if link.study in (names := study_names()):
+            updates[self._shell.study] = gr.update(choices=names, value=link.study)
+        return updates | {self._shell.tabs: gr.update(selected="trajectory")}
+
+    def _open(self, visitor: _Visitor, link: Link, reveal: bool = False) -> _Updates:
+        if visitor.view:
+            visitor.view.board.stop()
+        if link.study in study_names():
+            visitor.study = link.study
+        try:
+            board = Board.open(link)
+        except SkillRagError as error:
+            return self._failed(visitor, error)
+        view = visitor.view = BoardView(board)
+        visitor.reveal = secrets.token_hex(4) if reveal else ""
+        updates = self._frame(visitor, view)
+        updates[self._picker] = gr.update(value=board.question.id or None)
+        if visitor.drawn is not board.recording:
+            visitor.drawn = board.recording
+            updates[self._picker]["choices"] = _choices(board.recording)
+            updates[self._map] = gr.update(
+                value=updates[self._map], groups=point_groups(board.recording.map)
+            )
+        caption = render("map_caption", recording=board.recording, runtime=self._host.runtime)
+        return updates | {self._caption: caption}
+
+    def _failed(self, visitor: _Visitor, error: SkillRagError) -> _Updates:
+        """The error in place of the runs, with the study's questions still there to pick from."""
+        visitor.view = visitor.drawn = None
+        try:
+            choices = _choices(open_recording(visitor.study))
+        except SkillRagError:
+            choices = []
+        return {
+            self._head: f'<p class="sr-message sr-bad" role="alert">{html.escape(str(error))}</p>',
+            self._picker: gr.update(choices=choices, value=None),
+            self._lanes: [],
+            self._map: gr.update(value={}, groups=[]),
+            self._confidence: "",
+            self._caption: "",
+        }
+
+    def _frame(self, visitor: _Visitor, view: BoardView) -> _Updates:
+        return {
+            self._head: view.head(visitor.reveal),
+            self._lanes: view.lanes(),
+            self._confidence: view.confidence(),
+            self._map: view.paths(),
+        }
+
+    def _to_dialog(self, **value: object) -> _Updates:
+        # An equal value would go unnoticed, as when the same form is opened twice.
+        return {self._dialog: {**value, "nonce": secrets.token_hex(4)}}
+
+
+def _panel(value: Any, elem_id: str, scripts: list[str], markup: str = "${value}") -> gr.HTML:
+    return gr.HTML(
+        value,
+        html_template=markup,
+        js_on_load="\n".join(map(static_text, scripts)),
+        apply_default_css=False,
+        elem_id=elem_id,
+    )
+
+
+def _choices(recording: Recording) -> list[tuple[str, str]]:
+    finished = dict.fromkeys(id_ for id_, _ in recording.study.finished())
+    questions = (recording.questions[id_] for id_ in finished if id_ in recording.questions)
+    return [(f"{it.id} · {it.question[:200]}", it.id) for it in questions]
