@@ -8,6 +8,7 @@ from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.progress import Progress
+from skillrag.retrieval.store import index
 from skillrag.ui.recordings import open_recording
 from tests.scripted import ScriptedModel, knows, runtime_of, script
 
@@ -32,8 +33,8 @@ def test_a_real_model_answers_step_by_step(visit, small_runtime):
     ask(page, "Who directed Perfect Blue?")
     # Checked at every frame: a small model's streaming is over between two of expect's polls.
     page.wait_for_function("document.querySelector('.sr-streaming')", timeout=120_000)
-    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("Live")
-    expect(page.locator(".sr-round")).to_have_count(1)
+    expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("Live")
+    expect(page.locator("#run .sr-round")).to_have_count(1)
     expect(page.locator(".sr-passage").first).to_contain_text("Satoshi Kon")
     expect(page.locator("#map-column")).to_contain_text("Live runs are not placed on this map")
     page.wait_for_function(f"{PATH} == 0")
@@ -51,17 +52,17 @@ def test_recordings_play_and_open_while_the_model_still_downloads(visit):
     expect(page.locator("#status")).to_contain_text("1.00 of 3.40 GB")
     assert set(SKILLS) <= set(recording.examples())
     page.locator("#examples button", has_text="rewrite").click()
-    expect(page.locator(".sr-run[data-state=running]")).to_contain_text("Recorded")
-    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("chose ●rewrite")
+    expect(page.locator("#run .sr-run[data-state=running]")).to_contain_text("Recorded")
+    expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("chose ●rewrite")
     page.wait_for_function(f"{PATH} == {len(recording.examples()['rewrite'].rounds)}")
 
-    page.locator(".sr-map").scroll_into_view_if_needed()
-    box = page.locator(".sr-map .trace").nth(3).locator(".point").first.bounding_box()
+    page.locator("#map-column .sr-map").scroll_into_view_if_needed()
+    box = page.locator("#map-column .sr-map .trace").nth(3).locator(".point").first.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     hovered = page.locator(".hovertext .line").first.text_content()
     page.mouse.down()
     page.mouse.up()
-    expect(page.locator(".sr-run h2")).to_contain_text(hovered)
+    expect(page.locator("#run .sr-run h2")).to_contain_text(hovered)
 
     click(page, "Run this live")
     expect(page.locator("#run")).to_contain_text("Waiting for the model")
@@ -81,8 +82,8 @@ def test_live_rounds_join_the_map_of_the_same_model(visit):
     page = visit(lambda *_: Runtime(model, ""))
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
     ask(page, "Which kettle is the quietest?")
-    expect(page.locator(".sr-run[data-state=finished]")).to_contain_text("quietest")
-    page.wait_for_function(f"{PATH} == {page.locator('.sr-round').count()}")
+    expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
+    page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count()}")
 
 
 def test_stop_bad_input_and_hostile_text(visit):
@@ -104,7 +105,7 @@ def test_stop_bad_input_and_hostile_text(visit):
     ask(page, "Answer slowly")
     expect(page.locator(".sr-streaming")).to_contain_text("slow slow")
     page.get_by_role("button", name="Stop", exact=True).click()
-    expect(page.locator(".sr-message")).to_have_text("Stopped.")
+    expect(page.locator("#run .sr-message")).to_have_text("Stopped.")
     assert [job.cancelled for job in runtime.model.jobs if job.urgent] == [True]
 
     ask(page, "  ")
@@ -116,9 +117,24 @@ def test_stop_bad_input_and_hostile_text(visit):
     expect(page.locator("#status [role=alert]")).to_have_text("Unknown model '<b>nope</b>'.")
 
     ask(page, hostile)
-    expect(page.locator(".sr-answer")).to_have_text(hostile)
-    expect(page.locator(".sr-run h2")).to_have_text(hostile)
+    expect(page.locator("#run .sr-answer")).to_have_text(hostile)
+    expect(page.locator("#run .sr-run h2")).to_have_text(hostile)
     assert page.evaluate("window.hit") is None
+
+
+def test_a_collection_in_another_language_gets_a_notice(visit, tmp_path):
+    (tmp_path / "假期.txt").write_text(
+        "员工每年可以享受十五天带薪年假，需要提前两周申请。", "utf-8"
+    )
+    index([tmp_path / "假期.txt"], "chinese")
+    model = ScriptedModel(script(knows("never", "")))
+    model.info = replace(model.info, name="SmolLM2")
+    page = visit(lambda *_: Runtime(model, ""))
+    click(page, "Settings and model")
+    for collection, notices in {"chinese": 1, "starter": 0}.items():
+        page.get_by_label("Collection", exact=True).first.click()
+        page.get_by_role("option", name=collection).click()
+        expect(page.locator("#language").get_by_text("mostly in Chinese")).to_have_count(notices)
 
 
 def guesser():

@@ -4,7 +4,7 @@ let inFront = false;
 function address(link) {
   const url = new URL(location.href);
   for (const name of ["study", "question", "run"]) url.searchParams.delete(name);
-  for (const [name, value] of new URLSearchParams(link)) url.searchParams.append(name, value);
+  url.search = [link, url.searchParams.toString()].filter(Boolean).join("&");
   return url;
 }
 

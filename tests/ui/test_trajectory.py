@@ -1,0 +1,212 @@
+import json
+import re
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from skillrag.loop.runtime import Runtime
+from skillrag.retrieval.store import open_collection
+from skillrag.settings import Settings
+from skillrag.study.running import run_study
+from skillrag.trace import Question
+from skillrag.ui.recordings import open_recording
+from tests.scripted import ScriptedModel, knows, runtime_of, script
+
+FILM = "When does the new My Hero Academia movie come out?"
+PATHS = """[...document.querySelector('#trajectory-map .sr-map').data ?? []]
+    .filter((trace) => trace.name == 'trajectory').map((trace) => trace.x.length).join()"""
+SAY = script(knows("3 August 2018", "3 August 2018"))
+
+
+@pytest.fixture
+def failed():
+    """A recorded run that failed after retrieval."""
+    return open_recording("starter").map.failures[0].trace
+
+
+def lookalike(failed, say):
+    """A scripted model that passes for the recorded one, so that it can continue its runs."""
+
+    class Lookalike(ScriptedModel):
+        def _reply(self, request):
+            return replace(super()._reply(request), states=failed.rounds[1].states)
+
+    runtime = Runtime(Lookalike(say), "It is scripted.")
+    runtime.fingerprint = failed.fingerprint
+    return runtime
+
+
+def go(page, query):
+    page.goto(f"{page.url.partition('?')[0]}?{query}")
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def expect_finished(page, count):
+    expect(page.locator(".sr-lane[data-state=finished]")).to_have_count(count)
+
+
+def expect_paths(page, *lanes):
+    rounds = ",".join(str(lane.locator(".sr-round").count()) for lane in lanes)
+    page.wait_for_function(f"{PATHS} == '{rounds}'")
+
+
+def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(visit, failed):
+    page = visit(lambda *_: runtime_of(SAY))
+    title, lane = page.locator(".sr-board h2"), page.locator(".sr-lane")
+    asked = page.locator("#run h2").inner_text()
+    page.locator("#inspect").click()
+    expect(title).to_have_text(asked)
+    expect_paths(page, lane)
+
+    page.get_by_label("Recorded question").fill(failed.id)
+    page.get_by_role("option", name=failed.id).click()
+    expect(title).to_have_text(failed.question)
+    expect(page).to_have_url(re.compile(rf"\?study=starter&question={failed.id}&run=skill$"))
+    link = page.url
+    layers = lane.locator(".sr-layers").first.locator("span:has(small)")
+    by_layer = failed.rounds[0].verdict.by_layer
+    expect(layers).to_contain_text([f"{value:.2f}" for value in by_layer])
+
+    button(lane, "Fork round 2").click()
+    expect(page.locator("dialog [role=alert]")).to_contain_text("cannot continue this run")
+    expect(button(page, "Run the fork")).to_be_disabled()
+    button(page, "Cancel").click()
+
+    lane.locator(".sr-similar summary").first.click()
+    neighbour = lane.locator(".sr-similar .sr-link").first
+    its_question = neighbour.inner_text()
+    neighbour.click()
+    expect(title).to_have_text(its_question)
+    page.get_by_role("tab", name="Ask").click()
+    expect(page).to_have_url(link.partition("?")[0])
+
+    page.goto(link)
+    expect(title).to_have_text(failed.question)
+    expect(title).to_be_visible()
+    go(page, "question=<b>absent</b>")
+    expect(page.locator("#trajectory-head [role=alert]")).to_contain_text("'<b>absent</b>'")
+
+
+def test_a_fork_streams_stops_stands_beside_its_original_and_exports(visit, failed, tmp_path):
+    def attempt(task):
+        return "slow " * 2000 if "Satoshi Kon" in task else knows("3 August 2018", "pinned")(task)
+
+    runtime = lookalike(failed, script(attempt))
+    page = visit(lambda *_: runtime)
+    go(page, f"question={failed.id}")
+    original, branch = page.locator(".sr-lane").first, page.locator(".sr-lane").nth(1)
+    dialog = page.locator("dialog")
+
+    runtime.model.pause = 0.003
+    button(original, "Fork round 2").click()
+    dialog.get_by_label("Query").fill("x" * 1001)
+    button(dialog, "Run the fork").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("The query has 1,001 characters")
+    dialog.get_by_label("Query").fill("Who directed Perfect Blue?")
+    button(dialog, "Run the fork").click()
+    expect(branch.locator(".sr-streaming")).to_contain_text("slow slow")
+    button(page.locator(".sr-running"), "Stop").click()
+    expect(branch.locator(".sr-message")).to_have_text("Stopped.")
+    button(branch, "Close Fork 1").click()
+    expect(page.locator(".sr-lane")).to_have_count(1)
+
+    runtime.model.pause = 0
+    button(original, "Fork round 2").click()
+    dialog.locator("[name=drop]").first.check()
+    dialog.get_by_label("Threshold").fill("0.94")
+    dialog.get_by_label("Search the collection").fill("Two Heroes premiere")
+    page.keyboard.press("Enter")
+    dialog.locator("[name=pin][value=arts-two-heroes]").check()
+    button(dialog, "Run the fork").click()
+    expect_finished(page, 2)
+    expect(branch.locator(".sr-answer")).to_have_text("pinned")
+    expect(branch.locator("header")).to_contain_text("threshold 0.94")
+    expect(branch.locator(".sr-left-out")).to_contain_text(failed.rounds[1].passages[0].title)
+    assert original.bounding_box()["y"] == branch.bounding_box()["y"]
+    expect_paths(page, original, branch)
+
+    expect(page).to_have_url(re.compile(r"run=skill,kept-[0-9a-f]{32}$"))
+    page.reload()
+    expect(branch.locator(".sr-answer")).to_have_text("pinned")
+    expect_paths(page, original, branch)
+
+    for name in ("JSON", "HTML"):
+        with page.expect_download() as download:
+            button(page, f"Export {name}").click()
+        download.value.save_as(tmp_path / f"saved.{name.lower()}")
+    traces = json.loads((tmp_path / "saved.json").read_text())
+    assert [trace["answer"] for trace in traces] == [failed.answer, "pinned"]
+    assert traces[1]["fork"]["drop"] == [failed.rounds[1].passages[0].id]
+
+    saved, requests = page.context.new_page(), []
+    saved.on("request", lambda request: requests.append(request.url))
+    saved.set_content((tmp_path / "saved.html").read_text(encoding="utf-8"))
+    expect(saved.locator(".sr-answer").last).to_have_text("pinned")
+    expect(saved.locator(".sr-drawing circle")).to_have_count(len(failed.rounds) + 2)
+    assert (requests, saved.locator("script").count()) == ([], 0)
+
+
+def test_methods_stand_side_by_side_recorded_or_live(visit):
+    runtime = runtime_of(script(lambda _: ("A rock band.\nAnswer: never", 0.3)))
+    question, starter = Question("film", FILM), open_collection("starter")
+    run_study(runtime, "compared", [question], starter, ["single", "skill"], Settings())
+    page = visit(lambda *_: runtime)
+    page.get_by_label("Study", exact=True).click()
+    page.get_by_role("option", name="compared").click()
+    page.get_by_role("tab", name="Trajectory").click()
+    expect(page).to_have_url(re.compile("study=compared&question=film"))
+
+    compare, lanes = page.get_by_role("group", name="Compare"), page.locator(".sr-lane")
+    button(compare, "One retrieval").click()
+    expect(lanes.nth(1).locator("header")).to_contain_text("One retrieval Recorded")
+    button(compare, "Probing-RAG live").click()
+    expect_finished(page, 3)
+    expect(lanes.nth(2).locator("header")).to_contain_text("Probing-RAG Live")
+    expect(page.locator(".sr-comparison ins")).to_have_text(["A rock band. Answer: never"])
+    button(compare, "One retrieval").click()
+    expect(lanes).to_have_count(2)
+
+    button(page, "The paper's case").click()
+    expect(page.locator(".sr-case")).to_be_visible()
+    expect_finished(page, 2)
+    expect(page.locator(".sr-comparison tbody th")).to_have_text(["Skill-RAG", "Probing-RAG"])
+    expect(page.get_by_label("Study", exact=True)).to_have_value("starter")
+
+
+def test_a_live_run_is_marked_explained_and_unmarked(visit):
+    hostile = "<img src=//example.invalid/x onerror=window.hit=1> ${window.hit=1} {{x}}"
+
+    def attempt(task):
+        return f"Answer: {hostile}", 0.95 if "Satoshi Kon" in task else 0.3
+
+    page = visit(lambda *_: runtime_of(script(attempt)))
+    page.locator("#question input").fill(f"Who directed Perfect Blue? {hostile}")
+    button(page, "Ask").click()
+    expect(page.locator("#run [data-state=finished]")).to_contain_text("Live")
+    page.locator("#inspect").click()
+    lane, cause = page.locator(".sr-lane"), page.locator(".sr-cause")
+    ending, passage = lane.locator(".sr-ending"), lane.locator(".sr-round .sr-passage").first
+    expect(ending.locator(".sr-answer")).to_have_text(hostile)
+    expect(cause).to_have_count(0)
+
+    button(ending, "Mark wrong").click()
+    expect(cause.locator("h4")).to_have_text("The gate passed a wrong answer")
+    passage.locator(".sr-snippet").click()
+    passage.get_by_role("button").click()
+    expect(cause.locator("h4")).to_have_text("In the prompt but not used")
+    expect(cause.locator(".sr-passage")).to_contain_text("Satoshi Kon")
+    expect(passage).to_have_attribute("open", "")
+
+    page.reload()
+    expect(passage.locator(".sr-tag")).to_have_text("support")
+    passage.get_by_role("button").click()
+    expect(passage.locator(".sr-tag")).to_have_count(0)
+    button(ending, "Mark wrong").click()
+    expect(cause).to_have_count(0)
+    button(ending, "Mark right").click()
+    expect(ending.locator(".sr-known")).to_contain_text("matches")
+    assert page.evaluate("window.hit") is None

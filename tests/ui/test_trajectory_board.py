@@ -1,0 +1,259 @@
+"""The trajectory tab's parts, without a browser."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
+
+from skillrag.errors import SkillRagError
+from skillrag.progress import Progress
+from skillrag.retrieval.store import index, open_collection
+from skillrag.settings import Settings
+from skillrag.study.marks import marks_of
+from skillrag.study.running import run_study
+from skillrag.trace import Fork, Question, trace_from_json
+from skillrag.ui import timeline
+from skillrag.ui.host import Host
+from skillrag.ui.recordings import open_recording
+from skillrag.ui.trajectory import export, kept, live
+from skillrag.ui.trajectory.actions import parse_action
+from skillrag.ui.trajectory.board import MAX_LANES, Board
+from skillrag.ui.trajectory.forking import ForkPoint
+from skillrag.ui.trajectory.links import Link, parse_link
+from skillrag.ui.trajectory.neighbours import neighbours_of
+from skillrag.ui.trajectory.view import BoardView
+from skillrag.ui.trajectory.word_diff import Piece, word_diff
+from tests.scripted import LIBRARY, knows, run, runtime_of, script
+
+QUESTION = "Where did the director of Red Ferry grow up?"
+SAY = script(knows("Tromso", "Tromso"))
+HOSTILE = "<img src=//example.invalid/x onerror=alert(1)></style><script>alert(2)</script>"
+
+
+def index_library(tmp_path, passages=LIBRARY.passages):
+    rows = [{"id": each.id, "title": each.title, "text": each.text} for each in passages]
+    path = tmp_path / "library.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    index([path], "library")
+
+
+@pytest.fixture
+def host():
+    host = Host()
+    host.runtime = runtime_of(SAY)
+    return host
+
+
+@pytest.fixture
+def board(tmp_path, host):
+    """A study of one question, which fails for want of the passage `lind`."""
+    index_library(tmp_path)
+    question = Question("q", QUESTION, ("Tromso",), ("lind",))
+    # Named afresh each time, since recordings are cached by name.
+    name = tmp_path.name[-40:].lstrip("_")
+    run_study(host.runtime, name, [question], open_collection("library"), ["skill"], Settings())
+    return Board.open(Link(name, "q"))
+
+
+def fork(host, board, index=1, parent=None, **changes):
+    point = ForkPoint(board, parent or board.lanes[0], index)
+    made = point.fork(point.blank_form().model_copy(update=changes))
+    list(live.run_fork(host, board, point.lane, *made))
+    return board.lanes[1]
+
+
+def test_a_word_diff_ignores_case_and_punctuation():
+    assert word_diff("When is the film out?", "when is the movie out Japan") == [
+        Piece("same", "when is the "),
+        Piece("removed", "film "),
+        Piece("added", "movie "),
+        Piece("same", "out "),
+        Piece("added", "Japan"),
+    ]
+    assert word_diff("年假天数", "年假申请")[0] == Piece("same", "年假")
+
+
+@given(st.text("ab 年?"), st.text("ab 年?"))
+def test_a_word_diff_spells_out_the_new_query(before, after):
+    pieces = word_diff(before, after)
+    assert "".join(it.text for it in pieces if it.change != "removed") == after.lstrip()
+
+
+def test_a_link_survives_any_question_id():
+    link = Link("mine", "a&b=c, 年 #1", ("skill", "kept-0"))
+    assert parse_link(f"__theme=dark&{link}") == link
+    assert parse_link("__theme=dark") is None
+
+
+def test_kept_runs_come_back_whole_and_the_oldest_make_way(home, monkeypatch):
+    trace = run(SAY, QUESTION)
+    trace = replace(trace, rounds=(replace(trace.rounds[0], states=None), *trace.rounds[1:]))
+    first = kept.keep(trace, "digest")
+    back = kept.open_kept(first)
+    assert (back.trace, back.digest, back.trace.rounds[0].states) == (trace, "digest", None)
+    np.testing.assert_array_equal(back.trace.rounds[1].states, trace.rounds[1].states)
+
+    with closing(sqlite3.connect(home / "runs.sqlite")) as database:
+        (size,) = database.execute("SELECT size FROM runs").fetchone()
+        monkeypatch.setattr(kept, "MAX_BYTES", 2 * size)
+        later = [kept.keep(trace, "digest") for _ in range(2)]
+        assert [kept.open_kept(each).trace for each in later] == [trace, trace]
+        assert database.execute("SELECT count(DISTINCT serial) FROM states").fetchone() == (2,)
+        with pytest.raises(SkillRagError, match="not kept here"):
+            kept.open_kept(first)
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(SkillRagError, match="upgrade Skill-RAG"):
+        kept.open_kept(later[0])
+
+
+def test_bad_links_name_their_fault(board):
+    study = board.link.study
+    other = kept.keep(replace(board.lanes[0].trace, question="Another?"), "")
+    for link, message in {
+        Link("nowhere", "q"): "Unknown study",
+        Link("../up", "q"): "cannot name a study",
+        Link(study, "absent"): "has no question 'absent'",
+        Link(study, "q", ("wide",)): "has no wide trace",
+        Link(study, "q", ("kept-0",)): "not kept here",
+        Link(study, "q", ("skill", other)): "different questions",
+        Link(study, "q", ("skill",) * (MAX_LANES + 1)): "At most",
+    }.items():
+        with pytest.raises(SkillRagError, match=message):
+            Board.open(link)
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        None,
+        {"action": "erase"},
+        {"action": "offer_fork", "lane": "a", "round": "-1"},
+        {"action": "mark_answer", "lane": "a", "round": 0, "verdict": "maybe"},
+        {"action": "fork", "lane": "a", "round": 0, "form": {"threshold": "high"}},
+    ],
+)
+def test_bad_payloads_are_refused(payload):
+    with pytest.raises(SkillRagError, match="The page sent a bad"):
+        parse_action(payload)
+
+
+def test_each_field_of_the_form_reaches_the_branch(host, board):
+    original = board.lanes[0]
+    assert fork(host, board).trace.fork == Fork(1)
+    assert fork(host, board, query="Oda Lind").trace.rounds[1].queries == ("Oda Lind",)
+    assert fork(host, board, skill="exit").trace.outcome == "abstained"
+    assert fork(host, board, threshold=0.0).trace.outcome == "answered"
+    linked = fork(host, board, retriever="links").trace
+    assert linked.settings == replace(original.trace.settings, retriever="links")
+    branch = fork(host, board, drop=("film",), pin=("lind",))
+    assert branch.trace.answer == "Tromso"
+    assert [each.id for each in branch.trace.rounds[1].set_aside] == ["film"]
+    assert board.lanes[:2] == [original, branch]
+
+    again = fork(host, board, parent=branch).trace.fork
+    assert (again.drop, [each.id for each in again.pin]) == (("film",), ["lind"])
+    reopened = Board.open(board.link)
+    assert [lane.trace for lane in reopened.lanes] == [lane.trace for lane in board.lanes]
+
+
+@pytest.mark.parametrize(
+    ("index", "changes", "message"),
+    [
+        (9, {}, "no round 10"),
+        (2, {}, "Choose a skill"),
+        (1, {"skill": "guess"}, "Unknown skill"),
+        (1, {"query": "x" * 1001}, "The query has 1,001 characters"),
+        (1, {"drop": ("fees",)}, "no passage 'fees' to drop"),
+        (1, {"pin": ("absent",)}, "no passage 'absent' to pin"),
+        (1, {"pin": ("film",), "drop": ("film",)}, "both dropped and pinned"),
+        (1, {"threshold": float("nan")}, "from 0 to 1"),
+        (1, {"retriever": "oracle"}, "Unknown retriever"),
+    ],
+)
+def test_a_bad_fork_is_refused_before_it_starts(host, board, index, changes, message):
+    with pytest.raises(SkillRagError, match=message):
+        fork(host, board, index, **changes)
+    assert len(board.lanes) == 1
+
+
+def test_the_form_says_what_stands_in_the_way(host, board, tmp_path, home):
+    def form():
+        point = ForkPoint(board, board.lanes[0], 1)
+        page = LexborHTMLParser(point.html(point.blank_form(), host))
+        said = " ".join(node.text() for node in page.css(".sr-message"))
+        return said, page.css_first("button[value=fork][disabled]") is None
+
+    assert form() == ("", True)
+    runtime, host.runtime = host.runtime, None
+    assert form()[0].startswith("No model is loaded") and not form()[1]
+    host.progress = Progress("Downloading")
+    assert form() == ("The model is not ready yet. The fork starts when it is.", True)
+
+    host.runtime, made = runtime, runtime.fingerprint
+    runtime.fingerprint = replace(made, model=replace(made.model, name="other", revision="other"))
+    assert "made with scripted, not other" in form()[0] and not form()[1]
+
+    runtime.fingerprint = made
+    index_library(tmp_path, LIBRARY.passages[:3])
+    assert "has changed since this run" in form()[0] and form()[1]
+    shutil.rmtree(home / "collections")
+    assert "collection is gone" in form()[0] and not form()[1]
+    assert "It was directed by Oda Lind" in LexborHTMLParser(BoardView(board).lanes()[0]).text()
+
+
+def test_a_run_that_cannot_be_kept_is_still_shown(host, board, home):
+    (home / "runs.sqlite").write_bytes(b"not a database" * 100)
+    branch = fork(host, board, pin=("lind",))
+    assert (branch.trace.answer, board.link.runs) == ("Tromso", ("skill",))
+    assert "The link leaves this run out" in BoardView(board).lanes()[1]
+
+
+def test_undoing_a_mark_of_support_leaves_no_trace(board):
+    board.mark_support("lind", False)
+    board.mark_support("film", True)
+    assert board.known.support == ("film",)
+    board.mark_support("lind", True)
+    board.mark_support("film", False)
+    assert (board.known.support, marks_of("library")) == (("lind",), [])
+
+
+def test_exports_hold_every_run_and_keep_text_as_text(host, board):
+    host.runtime = runtime_of(script(lambda _: (f"Answer: {HOSTILE}", 0.99)))
+    fork(host, board, query=HOSTILE)
+    traces = [trace_from_json(json.dumps(each)) for each in json.loads(export.as_json(board).text)]
+    assert traces == [lane.trace for lane in board.lanes]
+    page = LexborHTMLParser(export.as_html(board).text)
+    assert page.css("script, img, link, button, [src], [href], [onerror]") == []
+    assert page.css(".sr-answer")[1].text() == HOSTILE
+
+
+def test_neighbours_are_other_questions_nearest_first():
+    recording = open_recording("starter")
+    own = recording.map.failures[0]
+    board = Board.open(Link("starter", own.trace.id))
+    nearest = neighbours_of(board, board.lanes[0], own.index).nearest
+    ranked = [each.trace.id for each in recording.map.nearest(own.round.states, 50)]
+    assert ranked[0] == own.trace.id
+    assert [each.question_id for each in nearest] == list(dict.fromkeys(ranked))[1:6]
+    assert [each.fixed_by for each in nearest] == [
+        recording.fixed_by(each.question_id) for each in nearest
+    ]
+    assert neighbours_of(board, board.lanes[0], 0) is None
+
+
+def test_streamed_text_places_no_round_again(monkeypatch):
+    calls = []
+    monkeypatch.setattr(timeline, "path_of", lambda _, rounds, __: calls.append(len(rounds)))
+    growing, frames = timeline.Timeline(QUESTION), 0
+    for event in runtime_of(SAY, pause=1e-6).ask(QUESTION, LIBRARY, "probing", Settings(rounds=1)):
+        growing.add(event)
+        growing.path(None)
+        frames += 1
+    assert calls == [0, 1, 2] and frames > 10
