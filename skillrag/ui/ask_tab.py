@@ -174,7 +174,7 @@ def _inspect(visit: Visit) -> Any:
             try:
                 return Opened(visit.shown.study.name, "", keep(trace, digest))
             except SkillRagError as error:
-                raise gr.Error(html.escape(str(error)), print_exception=False) from error
+                gr.Warning(html.escape(str(error)))
     return gr.skip()
 
 

@@ -3,12 +3,13 @@ element.addEventListener("click", (click) => {
   const control = click.target.closest("[data-action]");
   if (!control) return;
   click.preventDefault();
-  trigger("act", { ...control.dataset });
+  trigger("act", { sent: { ...control.dataset } });
 });
 
-// Whatever carries a new `data-reveal` is scrolled to, once.
+// Whatever carries a new `data-reveal` is scrolled to, once, as soon as it can be seen.
 const revealed = new Set();
 function reveal() {
+  if (!element.clientWidth) return;
   for (const target of element.querySelectorAll("[data-reveal]")) {
     if (revealed.has(target.dataset.reveal)) continue;
     revealed.add(target.dataset.reveal);
@@ -16,3 +17,4 @@ function reveal() {
   }
 }
 watch("value", reveal);
+new ResizeObserver(reveal).observe(element);

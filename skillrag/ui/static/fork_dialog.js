@@ -5,7 +5,7 @@ function send(action) {
   const form = dialog.querySelector("form");
   const fields = new FormData(form);
   const lists = { drop: fields.getAll("drop"), pin: fields.getAll("pin") };
-  trigger("act", { action, ...form.dataset, form: { ...Object.fromEntries(fields), ...lists } });
+  trigger("act", { sent: { action, ...form.dataset, form: { ...Object.fromEntries(fields), ...lists } } });
 }
 
 function save({ name, type, text }) {

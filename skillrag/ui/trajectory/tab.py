@@ -11,9 +11,9 @@ import gradio as gr
 
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
-from skillrag.study.store import study_names
+from skillrag.study.store import Study, study_names
 from skillrag.ui.map_view import map_component, point_groups
-from skillrag.ui.recordings import Recording, open_recording
+from skillrag.ui.recordings import Recording
 from skillrag.ui.rendering import render, static_text
 from skillrag.ui.shell import ACTION, Opened, Shell
 from skillrag.ui.trajectory import actions, export, live
@@ -31,7 +31,9 @@ class _Visitor:
     study: str = STARTER
     """The one last opened, even if that failed."""
     drawn: Recording | None = None
-    """The study whose points and questions the page holds."""
+    """The study whose points the map holds."""
+    listed: tuple[str, int] | None = None
+    """The study whose questions the picker holds, and how many."""
     reveal: str = ""
 
 
@@ -70,14 +72,15 @@ class _TrajectoryTab:
         case.click(self._papers_case, visitor, forward, **ACTION)
         shell.study.change(self._study_chosen, [visitor, shell.study], shown, **ACTION)
         self._picker.select(self._picked, [visitor, self._picker], shown, **ACTION)
+        self._picker.focus(lambda it: _picker_update(it), visitor, self._picker, **ACTION)
         self._map.point_click(self._point_clicked, visitor, shown, **ACTION)
         for panel in (self._head, self._lanes, self._dialog):
             panel.act(self._act, visitor, outputs, **ACTION)
 
-    def _load(self, visitor: _Visitor, request: gr.Request) -> _Updates:
+    def _load(self, visitor: _Visitor, request: gr.Request) -> Any:
         if link := parse_link(urlencode(dict(request.query_params))):
             return self._bring_forward(visitor, link)
-        return self._open(visitor, Link(STARTER))
+        return gr.skip() if visitor.view else self._open(visitor, Link(STARTER))
 
     def _opened(self, visitor: _Visitor, opened: Opened | None) -> Any:
         if opened is None:
@@ -105,7 +108,7 @@ class _TrajectoryTab:
 
     def _act(self, visitor: _Visitor, event: gr.EventData) -> Iterator[_Updates]:
         try:
-            action = actions.parse_action(event._data)
+            action = actions.parse_action(getattr(event, "sent", None))
             if visitor.view is None:
                 raise SkillRagError("The server no longer knows this page: load it again.")
             board = visitor.view.board
@@ -123,7 +126,8 @@ class _TrajectoryTab:
                 case _:
                     yield from self._changing(visitor, lambda it: self._change(it, action))
         except SkillRagError as error:
-            raise gr.Error(html.escape(str(error)), print_exception=False) from error
+            gr.Warning(html.escape(str(error)))
+            yield self._to_dialog()
 
     def _change(self, board: Board, action: actions.Action) -> Iterator[None]:
         match action:
@@ -203,10 +207,9 @@ class _TrajectoryTab:
         view = visitor.view = BoardView(board)
         visitor.reveal = secrets.token_hex(4) if reveal else ""
         updates = self._frame(visitor, view)
-        updates[self._picker] = gr.update(value=board.question.id or None)
+        updates[self._picker] = _picker_update(visitor, value=board.question.id or None)
         if visitor.drawn is not board.recording:
             visitor.drawn = board.recording
-            updates[self._picker]["choices"] = _choices(board.recording)
             updates[self._map] = gr.update(
                 value=updates[self._map], groups=point_groups(board.recording.map)
             )
@@ -216,13 +219,9 @@ class _TrajectoryTab:
     def _failed(self, visitor: _Visitor, error: SkillRagError) -> _Updates:
         """The error in place of the runs, with the study's questions still there to pick from."""
         visitor.view = visitor.drawn = None
-        try:
-            choices = _choices(open_recording(visitor.study))
-        except SkillRagError:
-            choices = []
         return {
             self._head: f'<p class="sr-message sr-bad" role="alert">{html.escape(str(error))}</p>',
-            self._picker: gr.update(choices=choices, value=None),
+            self._picker: _picker_update(visitor, value=None),
             self._lanes: [],
             self._map: gr.update(value={}, groups=[]),
             self._confidence: "",
@@ -252,7 +251,16 @@ def _panel(value: Any, elem_id: str, scripts: list[str], markup: str = "${value}
     )
 
 
-def _choices(recording: Recording) -> list[tuple[str, str]]:
-    finished = dict.fromkeys(id_ for id_, _ in recording.study.finished())
-    questions = (recording.questions[id_] for id_ in finished if id_ in recording.questions)
-    return [(f"{it.id} · {it.question[:200]}", it.id) for it in questions]
+def _picker_update(visitor: _Visitor, **changes: Any) -> Any:
+    """With the study's questions, unless the picker has them. A running study keeps adding some."""
+    try:
+        study = Study.open(visitor.study)
+        finished = {id_ for id_, _ in study.finished()}
+        if visitor.listed == (study.name, len(finished)):
+            return gr.update(**changes)
+        questions = [each for each in study.questions() if each.id in finished]
+    except SkillRagError:
+        questions = []
+    visitor.listed = visitor.study, len(questions)
+    choices = [(f"{each.id} · {each.question[:200]}", each.id) for each in questions]
+    return gr.update(choices=choices, **changes)
