@@ -22,6 +22,7 @@ Start = Callable[[Runtime], Generator[Event, None, None]]
 _STEP_SECONDS = 0.55
 _WORDS_PER_FRAME = 3
 _FRAME_SECONDS = 0.06
+_LIVE_FRAME_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,8 @@ def replayed(visit: Visit, recording: Recording, question_id: str) -> Iterator[F
 def live(
     timeline: Timeline, host: Host, start: Start, wanted: Callable[[], bool]
 ) -> Iterator[Runtime | None]:
-    """Fill the timeline from a live run. At each change, yields the model that it runs on."""
-    runtime = None
+    """Fill the timeline from a live run. As it changes, yields the model that it runs on."""
+    runtime, drawn_at = None, 0.0
     try:
         # A question that is refused is not shown either: it may be of any length.
         asked, timeline.question = timeline.question, ""
@@ -117,9 +118,14 @@ def live(
             if (runtime := host.runtime) is None:
                 raise SkillRagError(f"No model is loaded. {host.problem or ''}")
             for event in host.follow(start(runtime), wanted):
-                if event != Writing(timeline.writing):
-                    timeline.add(event)
+                if event == Writing(timeline.writing):
+                    continue
+                more_text = isinstance(event, Writing) and event.text and timeline.writing.strip()
+                timeline.add(event)
+                # A quick model writes faster than a browser can draw.
+                if not more_text or time.monotonic() - drawn_at > _LIVE_FRAME_SECONDS:
                     yield runtime
+                    drawn_at = time.monotonic()
         if not timeline.trace:
             timeline.message = "Stopped."
     except Exception as error:

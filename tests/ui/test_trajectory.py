@@ -93,7 +93,7 @@ def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(visit, 
 
 def test_a_fork_streams_stops_stands_beside_its_original_and_exports(visit, failed, tmp_path):
     def attempt(task):
-        return "slow " * 2000 if "Satoshi Kon" in task else knows("3 August 2018", "pinned")(task)
+        return "slow " * 20_000 if "Satoshi Kon" in task else knows("3 August 2018", "pinned")(task)
 
     runtime = lookalike(failed, script(attempt))
     page = visit(lambda *_: runtime)

@@ -181,9 +181,13 @@ class _TrajectoryTab:
         """Frames of the board while `change` works on it, for as long as it is the one on show."""
         if (view := visitor.view) is None:
             return
+        sent: _Updates = {}
         for _ in change(view.board):
             if visitor.view is view:
-                yield self._frame(visitor, view)
+                frame = self._frame(visitor, view)
+                changed = {part: it for part, it in frame.items() if it != sent.get(part)}
+                yield changed | {self._lanes: frame[self._lanes]}
+                sent = frame
         # Another action's frame may have overtaken this one's, so end on one that is still true.
         last = None
         while visitor.view and (frame := self._frame(visitor, visitor.view)) != last:
