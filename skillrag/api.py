@@ -8,6 +8,7 @@ from skillrag.events import Finished
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
 from skillrag.retrieval import store
+from skillrag.retrieval.language import language_notices
 from skillrag.settings import Settings
 from skillrag.trace import Trace
 
@@ -30,8 +31,11 @@ class SkillRag:
         method: str = "skill",
         settings: Settings | None = None,
     ) -> Trace:
-        passages = store.open_collection(collection)
-        events = self._runtime.ask(question, passages, method, settings or Settings())
+        passages, settings = store.open_collection(collection), settings or Settings()
+        for notice in language_notices(passages, settings, self._runtime.model.info.name):
+            warnings.warn(notice, stacklevel=2)
+        passages.prepare(settings)
+        events = self._runtime.ask(question, passages, method, settings)
         (trace,) = [event.trace for event in events if isinstance(event, Finished)]
         return trace
 

@@ -1,6 +1,6 @@
 """The parser, and the arguments that commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -91,10 +91,7 @@ def _add_retriever_flags(command: ArgumentParser) -> None:
     group.add_argument(
         "--rerank", action="store_true", default=None, help="reorder with a cross-encoder"
     )
-    group.add_argument(
-        "--encoder",
-        help="english (default), multilingual, a Hub id or a folder",
-    )
+    add_encoder_flag(group)
     group.add_argument(
         "--file",
         dest="files",
@@ -102,6 +99,10 @@ def _add_retriever_flags(command: ArgumentParser) -> None:
         action="append",
         help="repeatable; search only this file or folder, named as in citations",
     )
+
+
+def add_encoder_flag(command: _ActionsContainer) -> None:
+    command.add_argument("--encoder", help="english (default), multilingual, a Hub id or a folder")
 
 
 def count(text: str) -> int:

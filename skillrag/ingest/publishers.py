@@ -47,6 +47,8 @@ def _layout(fields: Fields) -> tuple[str, Callable[[Fields], Example]] | None:
     context, paragraph = fields.get("context"), _first(fields.get("paragraphs"))
     if "positive_ctxs" in fields:
         return "DPR", _dpr
+    if "positive_passages" in fields and "query" in fields:
+        return "Tevatron's DPR", _tevatron
     if isinstance(paragraph, dict) and "paragraph_text" in paragraph:
         return "MuSiQue", _musique
     if isinstance(paragraph, dict) and "qas" in paragraph:
@@ -100,9 +102,22 @@ def _dpr(fields: Fields) -> Example:
     return Example([_question(fields, fields.get("answers"), support)], passages)
 
 
+def _tevatron(fields: Fields) -> Example:
+    return _dpr(
+        {
+            "id": fields.get("query_id"),
+            "question": fields["query"],
+            "answers": fields.get("answers"),
+            "positive_ctxs": fields["positive_passages"],
+            "hard_negative_ctxs": fields.get("negative_passages"),
+        }
+    )
+
+
 def _dpr_passage(entry: Fields) -> Passage:
     passage = _passage(entry.get("title"), entry["text"])
-    return replace(passage, id=as_text(entry.get("passage_id", entry.get("psg_id"))) or passage.id)
+    id_ = entry.get("passage_id", entry.get("psg_id", entry.get("docid")))
+    return replace(passage, id=as_text(id_) or passage.id)
 
 
 def _squad(article: Fields) -> Example:

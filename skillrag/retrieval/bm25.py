@@ -1,6 +1,5 @@
 """BM25 on bm25s, and on rank-bm25 as the slow reference."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillrag.errors import SkillRagError
+from skillrag.retrieval.postings import idf, postings
 from skillrag.retrieval.terms import terms
 from skillrag.trace import Passage
 
@@ -19,7 +19,11 @@ Mask = NDArray[np.bool_] | None
 
 
 def passage_terms(passage: Passage) -> list[str]:
-    return terms(f"{passage.title}\n{passage.text}")
+    return terms(_searched(passage))
+
+
+def _searched(passage: Passage) -> str:
+    return f"{passage.title}\n{passage.text}"
 
 
 class Bm25:
@@ -30,16 +34,11 @@ class Bm25:
     def build(cls, passages: Iterable[Passage]) -> "Bm25":
         import bm25s
 
-        vocabulary: dict[str, int] = {}
-        documents = [
-            [vocabulary.setdefault(term, len(vocabulary)) for term in passage_terms(passage)]
-            for passage in passages
-        ]
-        if not vocabulary:
-            raise SkillRagError("There is nothing to index: no passage has a searchable word.")
-        # Lucene's idf stays positive, where Okapi's is zero or less in a tiny collection.
         index = bm25s.BM25(method="lucene")
-        index.index((documents, vocabulary), show_progress=False)
+        index.vocab_dict, index.scores = postings(map(_searched, passages), index.k1, index.b)
+        index.nonoccurrence_array = None
+        if not index.vocab_dict:
+            raise SkillRagError("There is nothing to index: no passage has a searchable word.")
         return cls(index)
 
     @classmethod
@@ -74,8 +73,7 @@ class Bm25:
         return len(self.holders(term))
 
     def idf(self, term: str) -> float:
-        held = self.frequency(term)
-        return math.log(1 + (len(self) - held + 0.5) / (held + 0.5))
+        return idf(self.frequency(term), len(self))
 
 
 class ReferenceBm25:

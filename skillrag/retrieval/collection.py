@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from threading import Lock
 
 import numpy as np
 
@@ -30,7 +31,8 @@ class Collection:
         self.name, self.passages, self.bm25 = name, passages, bm25
         self.digest = digest
         """Changes whenever a passage does."""
-        self._dense: dict[str, Dense] = {}
+        self._dense: dict[encoders.Encoder, Dense] = {}
+        self._embedding = Lock()
         self._within = lru_cache(maxsize=8)(self._mask)
 
     @classmethod
@@ -105,9 +107,12 @@ class Collection:
                 return Hybrid(self.bm25, self._embedded(settings.encoder, report))
         return self.bm25
 
-    def _embedded(self, encoder: str, report: Report) -> Dense:
+    def _embedded(self, choice: str, report: Report) -> Dense:
+        encoder = encoders.encoder(choice, report)
         if encoder not in self._dense:
-            self._dense[encoder] = Dense(self.passages, encoders.encoder(encoder, report), report)
+            with self._embedding:
+                if encoder not in self._dense:
+                    self._dense[encoder] = Dense(self.passages, encoder, report)
         return self._dense[encoder]
 
     def _mask(self, names: tuple[str, ...]) -> Mask:

@@ -14,7 +14,7 @@ from skillrag.retrieval.vectors import VectorStore
 from skillrag.trace import Passage
 
 # What a stop can lose, and how often progress moves.
-_STEP = 64
+_STEP = 128
 _MEASURED_AT_ONCE = 2_000
 
 

@@ -4,8 +4,10 @@ import hashlib
 import math
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
-from threading import Lock
+from threading import Barrier, Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +27,7 @@ RERANKERS = {
 
 _TOKENS = 256
 # On a CPU, larger batches only add padding and spill out of the cache.
-_CPU_PASSAGES, _CPU_PAIRS, _GPU_BATCH = 8, 4, 64
+_CPU_PASSAGES, _CPU_PAIRS, _GPU_BATCH = 4, 2, 64
 _REMEMBERED_PAIRS = 50_000
 
 _Loaded = TypeVar("_Loaded")
@@ -42,19 +44,19 @@ class Encoder:
         self._model = _open(SentenceTransformer, name)
         if _TOKENS < (self._model.max_seq_length or 0) < math.inf:
             self._model.max_seq_length = _TOKENS
-        self._batch = _CPU_PASSAGES if self._model.device.type == "cpu" else _GPU_BATCH
-        self._lock = Lock()
+        self._runner = _Runner(self._model, _CPU_PASSAGES)
         self.size = len(self.query("size"))
         stem = re.sub(r"[^\w.-]", "_", Path(name).name)[:60]
         self.key = f"{stem}-{_digest(self._model)}"
         """Names the weights and all else that a stored vector depends on."""
 
     def query(self, text: str) -> NDArray[np.float32]:
-        vector: NDArray[np.float32] = self._encoded(self._model.encode_query, [text])[0]
-        return vector
+        vectors = self._runner.run(self._model.encode_query, [text], normalize_embeddings=True)
+        return vectors.ravel()
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self._encoded(self._model.encode_document, texts)
+        """Quickest when neighbours in `texts` are of like length."""
+        return self._runner.run(self._model.encode_document, texts, normalize_embeddings=True)
 
     def lengths(self, texts: Sequence[str]) -> list[int]:
         """In tokens, which is what a batch is padded to."""
@@ -62,20 +64,9 @@ class Encoder:
         if not callable(tokenizer):
             # Static embeddings have a bare tokenizer, and no padding.
             return list(map(len, texts))
-        with self._lock:
-            return list(
-                map(len, tokenizer(list(texts), truncation=True, max_length=most).input_ids)
-            )
-
-    def _encoded(self, encode: Any, texts: Sequence[str]) -> NDArray[np.float32]:
-        with self._lock:
-            vectors = encode(
-                list(texts),
-                batch_size=self._batch,
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
-        return np.asarray(vectors, dtype=np.float32)
+        with self._runner.tokenising:
+            tokens = tokenizer(list(texts), truncation=True, max_length=most).input_ids
+        return list(map(len, tokens))
 
 
 class Reranker:
@@ -83,26 +74,65 @@ class Reranker:
         from sentence_transformers import CrossEncoder
 
         self._model = _open(CrossEncoder, name, max_length=_TOKENS)
-        self._batch = _CPU_PAIRS if self._model.device.type == "cpu" else _GPU_BATCH
+        self._runner = _Runner(self._model, _CPU_PAIRS)
         self._lock = Lock()
         # Methods, forks and comparisons ask about the same pairs again and again.
         self._logits: dict[tuple[str, str], float] = {}
 
     def relevance(self, query: str, texts: Sequence[str]) -> NDArray[np.float64]:
         """From 0 to 1, for each text."""
-        pairs = [(query, text) for text in texts]
         with self._lock:
             if len(self._logits) > _REMEMBERED_PAIRS:
                 self._logits.clear()
-            if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._logits]:
-                logits = self._model.predict(
-                    new,
-                    batch_size=self._batch,
-                    activation_fn=lambda it: it,
-                    show_progress_bar=False,
-                )
+            longest_first = sorted(dict.fromkeys(texts), key=len, reverse=True)
+            if new := [
+                (query, text) for text in longest_first if (query, text) not in self._logits
+            ]:
+                logits = self._runner.run(self._model.predict, new, activation_fn=lambda it: it)
                 self._logits.update(zip(new, map(float, logits), strict=True))
-            return 1 / (1 + np.exp(-np.array([self._logits[pair] for pair in pairs])))
+            # In float64, where the best passages do not all round to 1.
+            return 1 / (1 + np.exp(-np.array([self._logits[query, text] for text in texts])))
+
+
+class _Runner:
+    """On a CPU each core gets batches of its own: models this small gain little by sharing one."""
+
+    def __init__(self, model: Any, cpu_batch: int) -> None:
+        self._batch = cpu_batch if model.device.type == "cpu" else _GPU_BATCH
+        self._workers = _single_core_workers() if model.device.type == "cpu" else None
+        self.tokenising = Lock()
+        """A tokenizer changes its own settings as it goes, so threads must take turns."""
+        preprocess = model.preprocess
+
+        def in_turn(*arguments: Any, **options: Any) -> Any:
+            with self.tokenising:
+                return preprocess(*arguments, **options)
+
+        model.preprocess = in_turn
+
+    def run(self, method: Any, inputs: Sequence[Any], **options: Any) -> NDArray[np.float32]:
+        work = partial(method, batch_size=self._batch, show_progress_bar=False, **options)
+        batches = [list(inputs[at : at + self._batch]) for at in range(0, len(inputs), self._batch)]
+        outputs = self._workers.map(work, batches) if self._workers else map(work, batches)
+        return np.concatenate(list(outputs), dtype=np.float32)
+
+
+@cache
+def _single_core_workers() -> ThreadPoolExecutor:
+    import torch
+
+    cores = torch.get_num_threads()
+    workers, all_started = ThreadPoolExecutor(cores), Barrier(cores)
+
+    def keep_to_one_core(_: int) -> None:
+        # Asking first makes torch set this thread up now, and not later from the shared setting.
+        torch.get_num_threads()
+        torch.set_num_threads(1)
+        all_started.wait()
+
+    list(workers.map(keep_to_one_core, range(cores)))
+    torch.set_num_threads(cores)
+    return workers
 
 
 def encoder(choice: str, report: Report = silent) -> Encoder:
@@ -115,12 +145,13 @@ def reranker(choice: str, report: Report = silent) -> Reranker:
 
 
 def _once(kind: Callable[[str], _Loaded], name: str, report: Report) -> _Loaded:
-    with _loading:
-        if (kind, name) not in _loaded:
-            report(Progress(f"Loading {name}"))
-            _loaded[kind, name] = kind(name)
-        loaded: _Loaded = _loaded[kind, name]
-        return loaded
+    if (kind, name) not in _loaded:
+        report(Progress(f"Loading {name}"))
+        with _loading:
+            if (kind, name) not in _loaded:
+                _loaded[kind, name] = kind(name)
+    loaded: _Loaded = _loaded[kind, name]
+    return loaded
 
 
 def _open(kind: Any, name: str, **options: Any) -> Any:

@@ -7,7 +7,8 @@ from skillrag.retrieval.bm25 import Bm25, Mask, Ranking, top
 from skillrag.retrieval.dense import Dense
 from skillrag.retrieval.terms import codes
 
-_DAMPING = 60
+# The usual 60 buries what only one of the two finds, which is the point of having both.
+_DAMPING = 2
 _POOL = 1_000
 
 

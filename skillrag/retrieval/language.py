@@ -10,7 +10,7 @@ from skillrag.settings import Settings
 _ENGLISH_MODELS = ("smollm2", "smollm-", "gemma-2-", "gemma2")
 _SAMPLE = 60
 _FEWEST_LETTERS = 20
-_ENGLISH_SHARE = 0.05
+_BYTES_PER_SMALL_WORD = 60
 # Not "a", "in" or "was", which are common in other languages too.
 _ONLY_ENGLISH = {"the", "and", "of", "with", "that", "this", "from", "are", "it", "you", "which"}
 _NAMES = {
@@ -20,6 +20,11 @@ _NAMES = {
     "ru": "Russian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
     "vi": "Vietnamese", "zh": "Chinese",
 }  # fmt: skip
+
+
+def language_notices(collection: Collection, settings: Settings, model_name: str) -> list[str]:
+    notices = [language_notice(collection, model_name), encoder_notice(collection, settings)]
+    return list(filter(None, notices))
 
 
 def language_notice(collection: Collection, model_name: str) -> str | None:
@@ -66,7 +71,8 @@ def _language(text: str) -> str | None:
     prose = " ".join(word for word in found if word.isalpha())
     if len(prose.encode()) < _FEWEST_LETTERS:
         return None
-    # Names from other languages mislead the detector; English's own small words do not.
-    if sum(word in _ONLY_ENGLISH for word in found) >= _ENGLISH_SHARE * len(found):
+    # Names from other languages mislead the detector; English's own small words do not. Length
+    # goes by bytes, since a whole clause of Chinese is one word here.
+    if sum(word in _ONLY_ENGLISH for word in found) * _BYTES_PER_SMALL_WORD >= len(prose.encode()):
         return "en"
     return chardet.detect(prose.encode())["language"]

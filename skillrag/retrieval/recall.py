@@ -45,6 +45,14 @@ class Comparison:
     def best(self) -> Recall:
         return max(self.results, key=lambda result: result.recall.value)
 
+    @property
+    def verdict(self) -> str:
+        best = self.best
+        if not best.gain:
+            return "No retriever that ran finds more of the support than bm25."
+        lead = f"{best.retriever} finds the most: {best.gain} more recall than bm25"
+        return f"{lead}." if best.gain.low > 0 else f"{lead}, which could be chance."
+
 
 def recall(
     collection: Collection,

@@ -18,9 +18,11 @@ _IS_CJK = regex.compile(rf"[{_CJK}]")
 _ACCENT = regex.compile("[\u0300-\u036f]")
 _CLITIC = regex.compile(r"(?<=\w)['’](?:s|ll|ve|re|d|m|t)\b")
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
-# Three characters or more: a letter before a digit, a digit before and after a letter, or a long
-# number. Digits followed by letters alone are quantities and ordinals, unless there are many.
-_CODE = regex.compile(r"(?=.{3})(?:[\w-]*\p{L}[-_]?\d|\d{5}|\d{3,}-\d+-\d)[\w-]*")
+# Three characters or more, with a letter before a digit, or else a long run of digits. Years,
+# decades, ordinals and quantities such as 100m are none of these.
+_CODE = regex.compile(
+    r"(?=.{3})(?:[\w-]*\p{L}[-_]?\d|\d{5}|\d{4}(?!s\b|th\b)\p{L}|\d{3,}-\d+-\d)[\w-]*"
+)
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 # "no" and "not" are missing on purpose: they turn a policy into its opposite.
@@ -30,12 +32,18 @@ STOP_WORDS = frozenset(
     to was we were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
 )
 
-_stemmer = Stemmer.Stemmer("english")
+# Its own cache, sized by the last argument, costs more than it saves behind ours.
+_stemmer = Stemmer.Stemmer("english", 0)
 _stemming = Lock()
 
 
 def terms(text: str) -> list[str]:
     """English stems, whole codes and numbers, and character pairs for Chinese and Japanese."""
+    if text.isascii() and text.isalpha():
+        # Indexing asks about millions of single words.
+        word = text.lower()
+        with _stemming:
+            return [] if word in STOP_WORDS else [_stemmer.stemWord(word)]
     return [term for word in _WORD.findall(_folded(text)) for term in _terms_of(word)]
 
 

@@ -1,31 +1,40 @@
 """The page's controls for how a question is run."""
 
+import html
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 
+from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
-from skillrag.retrieval.store import collection_names
-from skillrag.settings import MAX_K, MAX_ROUNDS, METHODS, RETRIEVERS, ROUTERS, Settings
+from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.settings import ENCODERS, MAX_K, MAX_ROUNDS, METHODS, RETRIEVERS, ROUTERS, Settings
+from skillrag.ui.retriever_status import Choosing, statuses
+from skillrag.ui.shell import ACTION
 
 _CALIBRATED = "as calibrated"
+_RERANKERS = {False: "none", True: "cross-encoder"}
+_LISTED_FILES = 1_000
+_RETRIEVAL = ("retriever", "rerank", "encoder", "files")
 
 
 class SettingsForm:
-    def __init__(self, start: Settings) -> None:
-        self._start = start
+    def __init__(self, start: Settings, model_name: Callable[[], str] = lambda: "") -> None:
+        """`model_name` names the running model, for a notice about the collection's language."""
+        self._start, self._model_name = start, model_name
         with gr.Row():
             self.collection = gr.Dropdown(collection_names(), value=STARTER, label="Collection")
             self.method = gr.Dropdown(list(METHODS), value="skill", label="Method")
             self._fields: dict[str, Any] = {
-                "retriever": gr.Dropdown(list(RETRIEVERS), label="Retriever"),
                 "router": gr.Dropdown([_CALIBRATED, *ROUTERS], label="Router"),
                 "prober": gr.Dropdown(
                     [("states and token probability", "full"), ("states alone", "states")],
                     label="Prober",
                 ),
             }
+        self._add_retrieval()
         with gr.Row(equal_height=True):
             self._fields["k"] = gr.Slider(1, MAX_K, step=1, label="Passages per round")
             self._fields["rounds"] = gr.Slider(1, MAX_ROUNDS, step=1, label="Retrieval rounds")
@@ -46,9 +55,48 @@ class SettingsForm:
 
     def settings(self, values: dict[Any, Any]) -> Settings:
         chosen = {name: values[field] for name, field in self._fields.items()}
-        if chosen["router"] == _CALIBRATED:
-            chosen["router"] = None
-        return replace(self._start, **chosen)
+        return replace(self._start, **_parsed(chosen))
+
+    def _add_retrieval(self) -> None:
+        fields = self._fields
+        with gr.Row():
+            fields["retriever"] = gr.Dropdown(list(RETRIEVERS), label="Retriever")
+            fields["rerank"] = gr.Dropdown(list(_RERANKERS.values()), label="Reranking")
+            # A visitor picks from the list; only the command line can name another model.
+            encoders = list(dict.fromkeys([*ENCODERS, self._start.encoder]))
+            fields["encoder"] = gr.Dropdown(encoders, label="Encoder")
+            fields["files"] = gr.Dropdown(
+                [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
+            )
+        status = gr.HTML(apply_default_css=False, elem_id="retriever-status")
+        self.collection.change(_files_of, self.collection, fields["files"], **ACTION)
+        changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
+        inputs = [gr.State(Choosing()), self.collection, *(fields[name] for name in _RETRIEVAL)]
+        gr.on(changes, self._status, inputs, status, **ACTION)
+
+    def _status(self, choosing: Choosing, collection: str, *chosen: Any) -> Iterator[str]:
+        settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
+        yield from statuses(choosing, collection, settings, self._model_name())
 
     def _values(self, settings: Settings) -> list[Any]:
-        return [getattr(settings, name) or _CALIBRATED for name in self._fields]
+        shown = {
+            "router": settings.router or _CALIBRATED,
+            "rerank": _RERANKERS[settings.rerank],
+            "files": list(settings.files),
+        }
+        return [shown.get(name, getattr(settings, name)) for name in self._fields]
+
+
+def _parsed(shown: dict[str, Any]) -> dict[str, Any]:
+    """The controls' values as `Settings` takes them."""
+    values = shown | {"rerank": shown["rerank"] == _RERANKERS[True], "files": shown["files"] or ()}
+    return values | {"router": None} if shown.get("router") == _CALIBRATED else values
+
+
+def _files_of(collection: str) -> Any:
+    try:
+        labels = list(open_collection(collection).files())
+    except SkillRagError as error:
+        raise gr.Error(html.escape(str(error)), print_exception=False) from error
+    # Any other file, or a folder, can be typed.
+    return gr.update(choices=labels[:_LISTED_FILES], value=[])

@@ -56,11 +56,8 @@ def test_search_and_recall(shop, json_of):
     (hit,) = json_of("search", "late book", "--collection", "shop")
     assert (hit["id"], hit["title"]) == ("fee", "Tariff")
     assert json_of("search", "zzyzx") == []
-    assert json_of("recall", shop, "--collection", "shop") == {
-        "questions": 2,
-        "recall": 0.75,
-        "complete": 0.5,
-    }
+    found = json_of("recall", shop, "--collection", "shop")
+    assert (found["questions"], found["recall"], found["complete"]) == (2, 0.75, 0.5)
 
 
 def test_ask_prints_steps_for_people_and_a_trace_for_programs(shop, scripted, json_of, capsys):

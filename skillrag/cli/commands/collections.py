@@ -2,19 +2,33 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from skillrag.cli import tables
-from skillrag.cli.arguments import Commands, add_questions, add_retrieval_flags
+from skillrag.cli.arguments import (
+    Commands,
+    add_encoder_flag,
+    add_questions,
+    add_retrieval_flags,
+    retriever_from,
+)
 from skillrag.cli.loading import questions_from
+from skillrag.cli.ready import note, ready_collection
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.errors import SkillRagError
+from skillrag.home import STARTER
+from skillrag.retrieval import recall as recalling
 from skillrag.retrieval import store
+from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.language import encoder_notice
+from skillrag.retrieval.recall import COMPARED, Recall, compare_retrievers, retriever_name
 from skillrag.retrieval.store import Indexed
 from skillrag.settings import Settings, checked_question
+from skillrag.study.marks import marked_questions, with_marks
+from skillrag.trace import Question
 
 
 def add_to(commands: Commands) -> None:
@@ -24,27 +38,38 @@ def add_to(commands: Commands) -> None:
     command.add_argument(
         "--remove", metavar="PATH", type=Path, action="append", default=[], help="drop a file"
     )
+    command.add_argument(
+        "--embed", action="store_true", help="embed the passages now, not at the first dense search"
+    )
+    add_encoder_flag(command)
 
     command = commands.add(search, "Retrieve passages, with no language model.")
     command.add_argument("query")
     add_retrieval_flags(command)
 
-    command = commands.add(recall, "Measure retrieval against known support.")
-    add_questions(command)
+    command = commands.add(recall, "Measure retrieval against known or marked support.")
+    add_questions(command, required=False)
+    command.set_defaults(questions=None)
+    command.add_argument(
+        "--compare", action="store_true", help="every retriever beside BM25, or just --retriever"
+    )
     add_retrieval_flags(command)
 
 
 def index(arguments: Namespace) -> dict[str, Any]:
+    dense = replace(retriever_from(arguments), retriever="dense")
     with progress_bar() as report:
         indexed = store.index(arguments.paths, arguments.name, report, arguments.remove)
     _show_indexed(indexed)
+    if arguments.embed or arguments.encoder:
+        ready_collection(indexed.name, dense)
     return asdict(indexed)
 
 
 def search(arguments: Namespace) -> list[dict[str, Any]]:
-    query = checked_question(arguments.query)
-    collection = store.open_collection(arguments.collection)
-    hits = collection.search(query, arguments.k, Settings(retriever=arguments.retriever))
+    query, settings = checked_question(arguments.query), retriever_from(arguments)
+    collection = ready_collection(arguments.collection, settings)
+    hits = collection.search(query, arguments.k, settings)
     for rank, hit in enumerate(hits, 1):
         print(visible(f"{rank}. {hit.title} ({hit.source or hit.id}) {hit.score:.2f}"))
         print(visible(f"   {hit.text}"))
@@ -54,18 +79,71 @@ def search(arguments: Namespace) -> list[dict[str, Any]]:
 
 
 def recall(arguments: Namespace) -> dict[str, Any]:
-    collection, found = store.open_collection(arguments.collection), []
-    for question in questions_from(arguments.questions, arguments.limit):
-        if support := set(question.support):
-            hits = collection.search(
-                question.question, arguments.k, Settings(retriever=arguments.retriever)
-            )
-            found.append(len(support & {hit.id for hit in hits}) / len(support))
-    if not found:
-        raise SkillRagError(f"No question in {arguments.questions} names its support.")
-    result = {"recall": fmean(found), "complete": fmean(share == 1 for share in found)}
-    tables.show_rates(len(found), result)
-    return {"questions": len(found), **result}
+    collection, settings = store.open_collection(arguments.collection), retriever_from(arguments)
+    questions, k = _questions(arguments), arguments.k
+    if arguments.compare:
+        chosen = arguments.retriever or arguments.rerank
+        return _compare(collection, questions, k, settings, chosen)
+    note(encoder_notice(collection, settings))
+    with progress_bar() as report:
+        result = recalling.recall(collection, questions, k, settings, report)
+    _show_recalls([result], len(questions), k)
+    return {"k": k, **_figures(result)}
+
+
+def _questions(arguments: Namespace) -> list[Question]:
+    """A file's questions with the user's marks on them, or else the marked questions alone."""
+    name, path = arguments.collection, arguments.questions
+    if path is None and (marked := [each for each in marked_questions(name) if each.support]):
+        return marked[: arguments.limit]
+    if path is None and name != STARTER:
+        return []
+    return with_marks(questions_from(path or STARTER, arguments.limit), name)
+
+
+def _compare(
+    collection: Collection, questions: list[Question], k: int, settings: Settings, chosen: bool
+) -> dict[str, Any]:
+    names = [retriever_name(settings)] if chosen else COMPARED
+    note(encoder_notice(collection, settings if chosen else replace(settings, rerank=True)))
+    with progress_bar() as report:
+        comparison = compare_retrievers(collection, questions, k, report, settings, names)
+    if chosen and comparison.unavailable:
+        raise SkillRagError(comparison.unavailable[names[0]])
+    _show_recalls(comparison.results, len(questions), k)
+    for name, why in comparison.unavailable.items():
+        note(f"{name} was left out. {why}")
+    print(f"\n{comparison.verdict}")
+    return {
+        "k": k,
+        **_figures(comparison.results[0]),
+        "retrievers": {result.retriever: _figures(result) for result in comparison.results},
+        "unavailable": comparison.unavailable,
+    }
+
+
+def _figures(result: Recall) -> dict[str, Any]:
+    estimates = {"recall": result.recall, "complete": result.complete, "gain": result.gain}
+    known = {name: estimate for name, estimate in estimates.items() if estimate}
+    return {
+        "retriever": result.retriever,
+        "questions": result.questions,
+        **{name: estimate.value for name, estimate in known.items()},
+        "intervals": {name: [estimate.low, estimate.high] for name, estimate in known.items()},
+        "notice": result.notice,
+    }
+
+
+def _show_recalls(results: Sequence[Recall], asked: int, k: int) -> None:
+    note(results[0].notice)
+    print(
+        f"Support found in the top {k}, for the {results[0].questions:,} of {asked:,} questions "
+        "that name it. Brackets are 95% intervals."
+    )
+    columns = ["retriever", "recall", "all support found", "gain in recall over bm25"]
+    rows = [[each.retriever, each.recall, each.complete, each.gain] for each in results]
+    width = len(columns) - (len(results) == 1)
+    tables.show_table(columns[:width], [row[:width] for row in rows])
 
 
 def _show_indexed(indexed: Indexed) -> None:
