@@ -1,6 +1,7 @@
 """The trajectory tab's parts, without a browser."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -21,7 +22,7 @@ from skillrag.study.running import run_study
 from skillrag.trace import Fork, Question, trace_from_json
 from skillrag.ui import timeline
 from skillrag.ui.host import Host
-from skillrag.ui.recordings import open_recording
+from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.trajectory import export, kept, live
 from skillrag.ui.trajectory.actions import parse_action
 from skillrag.ui.trajectory.board import MAX_LANES, Board
@@ -218,6 +219,7 @@ def test_a_run_that_cannot_be_kept_is_still_shown(host, board, home):
 def test_undoing_a_mark_of_support_leaves_no_trace(board):
     board.mark_support("lind", False)
     board.mark_support("film", True)
+    board = Board.open(board.link)
     assert board.known.support == ("film",)
     board.mark_support("lind", True)
     board.mark_support("film", False)
@@ -234,7 +236,7 @@ def test_exports_hold_every_run_and_keep_text_as_text(host, board):
     assert page.css(".sr-answer")[1].text() == HOSTILE
 
 
-def test_neighbours_are_other_questions_nearest_first():
+def test_neighbours_are_other_questions_nearest_first(monkeypatch):
     recording = open_recording("starter")
     own = recording.map.failures[0]
     board = Board.open(Link("starter", own.trace.id))
@@ -242,10 +244,33 @@ def test_neighbours_are_other_questions_nearest_first():
     ranked = [each.trace.id for each in recording.map.nearest(own.round.states, 50)]
     assert ranked[0] == own.trace.id
     assert [each.question_id for each in nearest] == list(dict.fromkeys(ranked))[1:6]
-    assert [each.fixed_by for each in nearest] == [
-        recording.fixed_by(each.question_id) for each in nearest
-    ]
     assert neighbours_of(board, board.lanes[0], 0) is None
+
+    ids = [each.question_id for each in nearest]
+    fixes = dict(zip(ids, [("focus",), ("rewrite", "focus"), (), None, ()], strict=True))
+    monkeypatch.setattr(Recording, "fixed_by", lambda _, question_id: fixes.get(question_id))
+    summary = LexborHTMLParser(BoardView(board).lanes()[0]).css_first(".sr-similar summary")
+    assert re.findall(r"\w+ fixed \d", " ".join(summary.text().split())) == [
+        "focus fixed 2",
+        "rewrite fixed 1",
+        "skill fixed 2",
+    ]
+
+
+def test_the_prompt_routers_choice_is_shown_where_recorded():
+    trace = run(SAY, QUESTION)
+    last = trace.rounds[-1]
+
+    def second_opinion(choice):
+        routed = replace(last, routing=replace(last.routing, prompt_choice=choice))
+        html = timeline.Timeline.of(replace(trace, rounds=(routed,)), None).html()
+        return [
+            node.text().split()[-1] for node in LexborHTMLParser(html).css(".sr-second-opinion")
+        ]
+
+    assert second_opinion(None) == []
+    assert second_opinion(last.routed) == ["same."]
+    assert second_opinion("focus")[0].endswith("focus")
 
 
 def test_streamed_text_places_no_round_again(monkeypatch):

@@ -40,17 +40,21 @@ class Board:
         recording = open_recording(link.study)
         kept = {run: open_kept(run) for run in link.runs if is_kept(run)}
         finished = recording.study.finished()
+        questions = {each.id: each for each in recording.study.questions()}
         collection = _setup(recording, "collection")
         if link.question_id:
-            if (question := recording.questions.get(link.question_id)) is None:
+            if (question := questions.get(link.question_id)) is None:
                 raise SkillRagError(
                     f"The study {link.study!r} has no question {link.question_id[:80]!r}."
                 )
         elif kept:
             trace = next(iter(kept.values())).trace
-            question, collection = _question_of(trace, recording), trace.collection
+            # The study's own question has answers, if the live run asked just that.
+            same = [each for each in questions.values() if _asks(trace, each, collection)]
+            question = same[0] if same else Question("", trace.question)
+            collection = trace.collection
         elif finished:
-            question = recording.questions[finished[0][0]]
+            question = questions[finished[0][0]]
         else:
             raise SkillRagError(f"The study {link.study!r} has no finished run yet.")
         recorded = tuple(run for id_, run in finished if id_ == question.id)
@@ -150,13 +154,6 @@ def _setup(recording: Recording, name: str) -> str:
 
 def _asks(trace: Trace, question: Question, collection: str) -> bool:
     return trace.collection == collection and trace.question.split() == question.question.split()
-
-
-def _question_of(trace: Trace, recording: Recording) -> Question:
-    """The study's own question, with its answers, if a live run asked just that."""
-    collection = _setup(recording, "collection")
-    same = (each for each in recording.questions.values() if _asks(trace, each, collection))
-    return next(same, Question("", trace.question))
 
 
 def _with_states_of(trace: Trace, other: Trace) -> Trace:

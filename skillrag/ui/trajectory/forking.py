@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from skillrag.errors import SkillRagError
 from skillrag.loop.skills import SKILLS
 from skillrag.settings import METHODS, RETRIEVERS, Settings, check_choice, checked_question
+from skillrag.study.tries import TRIES
 from skillrag.trace import Fork, Passage, Round
 from skillrag.ui.host import Host
 from skillrag.ui.rendering import render
@@ -75,6 +76,8 @@ class ForkPoint:
 
     def obstacle(self, host: Host) -> str | None:
         """Why no fork can run now."""
+        if self.lane.kind not in (*METHODS, *TRIES):
+            return "This run has skills of its own, made for a panel: fork Skill-RAG's instead."
         if not self.collection:
             return self.change
         if host.runtime is None and not host.progress:
@@ -85,8 +88,6 @@ class ForkPoint:
                 f"The running model cannot continue this run: {why}. Choose “Run live” above "
                 "the run, and fork that one; or load the model that made it."
             )
-        if self.trace.method not in METHODS:
-            return "This run belongs to one of the paper's panels, which cannot be continued."
         return None
 
     def fork(self, form: ForkForm) -> tuple[Fork, Settings]:
