@@ -17,6 +17,7 @@ _LINES = {"li", "dt", "dd", "tr", "td", "th", "br", "caption", "figcaption", "su
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[\w-]*:.*?)\n---[ \t]*\n", re.DOTALL)
 _TITLE_LINE = re.compile(r"^title:[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.MULTILINE)
 _TITLE_CHARACTERS = 200
+_LABEL = re.compile(r"[^\d.:]{1,40}")
 
 
 def html_sections(path: Path) -> Iterator[Section]:
@@ -118,7 +119,10 @@ def _table(table: Any) -> str:
     for row in rows:
         cells = [cell for cell in row.iter() if cell.tag in ("td", "th")]
         texts = [_inline(cell) for cell in cells]
-        if not header and len(rows) > 1 and all(cell.tag == "th" for cell in cells):
+        is_header = all(cell.tag == "th" for cell in cells) or (
+            row is rows[0] and not table.css_first("th") and _looks_like_header(cells, texts)
+        )
+        if not header and len(rows) > 1 and is_header:
             header = texts
         elif len(texts) == len(header):
             pairs = zip(header, texts, strict=True)
@@ -130,6 +134,14 @@ def _table(table: Any) -> str:
     if header and not any(len(list(row.iter())) == len(header) for row in rows[1:]):
         lines.insert(0, " | ".join(header))
     return "\n".join(lines)
+
+
+def _looks_like_header(cells: list[Any], texts: list[str]) -> bool:
+    """Word marks a header row only if it repeats on every page, which few authors ask for."""
+    bold = [_one_line("".join(part.text() for part in cell.css("strong, b"))) for cell in cells]
+    # Two plain columns are as often names beside their values.
+    are_labels = len(cells) > 2 and all(_LABEL.fullmatch(text) for text in texts)
+    return len(cells) > 1 and any(texts) and (bold == texts or are_labels)
 
 
 def _inline(node: Any) -> str:

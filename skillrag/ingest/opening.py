@@ -79,7 +79,9 @@ def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
 def open_office(path: Path, kind: str) -> Iterator[IO[bytes]]:
     """A DOCX or XLSX file, which is a ZIP archive unless it is locked."""
     with open_bytes(path, limits.DOCUMENT_BYTES) as stream, parsing(kind):
-        if stream.read(4) == b"\xd0\xcf\x11\xe0":
+        if not (start := stream.read(4)):
+            raise SkillRagError("it is empty.")
+        if start == b"\xd0\xcf\x11\xe0":
             raise SkillRagError(
                 "it is locked with a password or in the old Office format: "
                 f"save it as {kind} without a password."

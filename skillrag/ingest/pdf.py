@@ -38,6 +38,8 @@ def _pages(path: Path) -> list[str]:
 
     with open_bytes(path, limits.DOCUMENT_BYTES) as stream:
         content = stream.read()
+    if not content:
+        raise SkillRagError("it is empty.")
     with _pdfium, parsing("a PDF"):
         try:
             document = pypdfium2.PdfDocument(content)

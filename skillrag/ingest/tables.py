@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ _TOP_ROWS = 30
 _TOP_LINES = 500
 # A single column has no separator, and its commas are text: a control character stands for that.
 _SEPARATORS = "\x1f,;\t|"
+_UNIT = re.compile(r"[^\d\s]{1,8}")
+_NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
 
 def delimited_records(path: Path, known: Names) -> Iterator[Record]:
@@ -61,7 +63,13 @@ def _records(
     header = top[at][1]
     if "question" in known and (implied := _implied_header(header)):
         header, at = implied, at - 1
+    elif sheet and "question" not in known and _is_notes([cells for _, cells in top], known):
+        header, at = ["text" if cell.strip() else "" for cell in top[0][1]], -1
     names = _column_names(header)
+    if len(top) > at + 2 and _is_units(top[at + 1][1], top[at + 2][1]):
+        at += 1
+        units = zip_longest(names, map(str.strip, top[at][1][: len(names)]), fillvalue="")
+        names = [f"{n} ({unit})" if unit and folded(n) not in known else n for n, unit in units]
     for number, cells in chain(top[at + 1 :], filled):
         place = f"sheet {sheet}, row {number}" if sheet else f"row {number}"
         if separator and _filled(cells[len(names) :]):
@@ -103,6 +111,21 @@ def _implied_header(first: list[str]) -> list[str] | None:
     if len(first) == 2 and first[1].startswith(("['", '["')):
         return ["question", "answers"]
     return None
+
+
+def _is_notes(top: Sequence[list[str]], known: Names) -> bool:
+    """A sheet of remarks in one column, whose first line is text too and heads nothing."""
+    first = "".join(top[0])
+    is_prose = len(top) == 1 or len(first.split()) > 2
+    return is_prose and not _named(top[0], known) and all(_filled(cells) == 1 for cells in top)
+
+
+def _is_units(row: list[str], below: list[str]) -> bool:
+    """A row such as `, kg, €` under a header: only signs of units, each above a number."""
+    pairs = [pair for pair in zip_longest(row, below, fillvalue="") if pair[0].strip()]
+    return not row[0].strip() and all(
+        _UNIT.fullmatch(unit.strip()) and _NUMBER.fullmatch(value.strip()) for unit, value in pairs
+    )
 
 
 def _column_names(header: list[str]) -> list[str]:
@@ -170,7 +193,8 @@ def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
 
 def _shown(cell: Any) -> str:
     """A cell's value as near as matters to how the sheet shows it."""
-    value = cell.value
+    # An error such as #DIV/0! is no answer, and no fact.
+    value = None if cell.data_type == "e" else cell.value
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, int | float) and not isinstance(value, bool):
