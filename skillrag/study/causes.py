@@ -182,11 +182,10 @@ class _Case:
     def split(self) -> Cause | None:
         if not self.collection or not self.unretrieved:
             return None
-        if self.needs.straddles:
-            ids = _ids(self.needs.each)
+        if not set(ids := self.needs.straddled).issubset(self.seen):
             evidence = (
-                f"“{self.needs.answers[0]}” begins in one chunk of {self._named(ids[:1])} and "
-                "ends in the next, and no prompt held both."
+                f"The text that gives “{self.needs.answers[0]}” begins in one chunk of "
+                f"{self._named(ids)} and ends in the next, and no prompt held both."
             )
             return Cause(SPLIT, evidence, ids)
         # Any neighbour of any hit would be too easy to meet in a long section.
@@ -292,8 +291,7 @@ class _Case:
     def _attempt(self, round_: Round) -> str:
         if round_.closed_book:
             return "the closed-book attempt"
-        retrievals = [each for each in self.trace.rounds if not each.closed_book]
-        return f"round {retrievals.index(round_) + 1}"
+        return f"round {self.trace.rounds.index(round_) + 1}"
 
     def _named(self, ids: Iterable[str]) -> str:
         def name(id_: str) -> str:

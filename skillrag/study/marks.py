@@ -51,14 +51,24 @@ def mark_support(
     _put(collection_name, question_text, "support", passage_id, passage_id, on)
 
 
-def marks_of(collection_name: str) -> list[Mark]:
-    """Oldest first."""
+def clear_marks(collection_name: str, question_text: str) -> None:
+    for mark in marks_of(collection_name, question_text):
+        withdraw = mark_answer if mark.kind == "answer" else mark_support
+        withdraw(collection_name, question_text, mark.value, None)
+
+
+def marks_of(collection_name: str, question_text: str | None = None) -> list[Mark]:
+    """On one question or on all, oldest first."""
     rows = _select(
         "SELECT question, kind, value, verdict FROM marks "
         "WHERE collection = ? AND verdict IS NOT NULL ORDER BY serial",
         collection_name,
     )
-    return [Mark(question, kind, value, bool(verdict)) for question, kind, value, verdict in rows]
+    return [
+        Mark(question, kind, value, bool(verdict))
+        for question, kind, value, verdict in rows
+        if question_text is None or _question_key(question) == _question_key(question_text)
+    ]
 
 
 def with_marks(questions: Iterable[Question], collection_name: str) -> list[Question]:

@@ -1,6 +1,6 @@
 """Which passages a question needs, from its known support or else from its known answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -30,8 +30,8 @@ class Needs:
     """The known answers whose presence in a passage means something."""
     absent: bool = False
     """The collection was searched, and lacks them."""
-    straddles: bool = False
-    """The answer runs from one chunk into the next."""
+    straddled: tuple[str, ...] = ()
+    """Two chunks, one after the other, that give the answer only together."""
 
     def met_by(self, ids: Iterable[str]) -> bool:
         return bool(self.each) and not self.unmet(ids)
@@ -49,7 +49,7 @@ def needs_of(question: Question, trace: Trace, collection: Collection | None) ->
         id_ for id_ in support if collection and id_ not in seen and not collection.passage(id_)
     ]
     if support and not lost:
-        return Needs(tuple((id_,) for id_ in support), answers)
+        return _from_support(support, answers, collection)
     # A chunk's id changes with its text, so support that has gone may live on under another.
     by_answer = _from_answers(question, answers, trace, collection)
     if lost and (len(support) > 1 or not by_answer.each):
@@ -81,10 +81,23 @@ def continuations(passage: Passage, collection: Collection) -> list[Passage]:
     return [
         other
         for other in collection.neighbours(passage.id)
-        if other
-        and other.title == passage.title
+        if other.title == passage.title
         and (other.source == passage.source or ", page " in other.source)
     ]
+
+
+def _from_support(
+    support: tuple[str, ...], answers: tuple[str, ...], collection: Collection | None
+) -> Needs:
+    """Support that lacks the answer also needs the next chunk, if the answer runs into it."""
+    each = tuple((id_,) for id_ in support)
+    if collection and answers:
+        passages = list(filter(None, map(collection.passage, support)))
+        if not any(holds(whole_text(passage), answers) for passage in passages):
+            for ids in _straddled(passages, answers, collection):
+                more = tuple((id_,) for id_ in ids if id_ not in support)
+                return Needs(each + more, answers, straddled=ids)
+    return Needs(each, answers)
 
 
 def _from_answers(
@@ -103,15 +116,20 @@ def _from_answers(
         return Needs((tuple(holders),), answers)
     if not collection:
         return Needs((), answers)
-    for passage in filter(None, map(collection.passage, candidates)):
-        for other in continuations(passage, collection):
-            if holds(_joined(passage, other), answers):
-                return Needs(((passage.id,), (other.id,)), answers, straddles=True)
+    for ids in _straddled(filter(None, map(collection.passage, candidates)), answers, collection):
+        return Needs(tuple((id_,) for id_ in ids), answers, straddled=ids)
     return Needs((), answers, absent=True)
 
 
-def _joined(first: Passage, second: Passage) -> str:
-    return f"{first.text} {second.text.removeprefix(last_sentence(first.text))}"
+def _straddled(
+    passages: Iterable[Passage], answers: tuple[str, ...], collection: Collection
+) -> Iterator[tuple[str, str]]:
+    for passage in passages:
+        for other in continuations(passage, collection):
+            for first, second in ((passage, other), (other, passage)):
+                rest = second.text.removeprefix(last_sentence(first.text))
+                if holds(f"{first.text} {rest}", answers):
+                    yield first.id, second.id
 
 
 def _telling(answer: str, question: str) -> bool:
