@@ -1,0 +1,208 @@
+"""Commands that say why answers failed, and take the user's marks. None loads a language model."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from skillrag.cli import tables
+from skillrag.cli.arguments import Commands, add_collection, count
+from skillrag.cli.terminal import progress_bar, visible
+from skillrag.errors import SkillRagError
+from skillrag.home import STARTER
+from skillrag.retrieval.store import open_collection
+from skillrag.settings import METHODS, checked_question
+from skillrag.study import marks
+from skillrag.study.advice import Advice, advise, encoders_could_help
+from skillrag.study.breakdown import Breakdown, Graded, breakdown
+from skillrag.study.causes import CAUSES
+from skillrag.study.store import Study
+
+_METHOD_HELP = "default: skill, or else the fullest method that the study ran"
+
+
+def add_to(commands: Commands) -> None:
+    command = commands.add(causes, "Say why each wrong answer of a study failed, and what helps.")
+    command.add_argument("study")
+    command.add_argument("--method", choices=METHODS, help=_METHOD_HELP)
+    command.add_argument(
+        "--encoders", action="store_true", help="also try dense, hybrid and reranking; slower"
+    )
+    command.add_argument(
+        "--limit", type=count, default=5, metavar="N", help="questions printed a cause; default: 5"
+    )
+
+    command = commands.add(mark, "Mark an answer or a passage. With no mark, list the marks.")
+    command.add_argument("question", nargs="?", help="its text, or with --study its id")
+    place = command.add_mutually_exclusive_group()
+    place.add_argument("--study", help="take the collection, question and answer from this study")
+    place.add_argument("--collection", help="default: starter")
+    command.add_argument("--method", choices=METHODS, default="skill", help="default: skill")
+    verdict = command.add_mutually_exclusive_group()
+    for name in ("right", "wrong"):
+        verdict.add_argument(
+            f"--{name}",
+            nargs="?",
+            const=True,
+            metavar="ANSWER",
+            help=f"this answer is {name}; with --study, the recorded one by default",
+        )
+    for name, means in {"support": "is", "not-support": "is not"}.items():
+        command.add_argument(
+            f"--{name}", action="append", default=[], metavar="ID", help=f"a passage that {means}"
+        )
+    command.add_argument("--clear", action="store_true", help="withdraw the question's marks")
+
+    command = commands.add(chunks, "List a collection's files, or print one file's chunks.")
+    command.add_argument("file", nargs="?", help="as it is named in citations")
+    add_collection(command)
+    command.add_argument("--start", type=count, default=1, metavar="N", help="the first to print")
+    command.add_argument("--limit", type=count, default=20, metavar="N", help="default: 20")
+
+
+def causes(arguments: Namespace) -> dict[str, Any]:
+    notices: list[str] = []
+    with progress_bar() as report:
+        found = breakdown(Study.open(arguments.study), arguments.method, report)
+        advice = advise(found, arguments.encoders, report, notices.append)
+    _show_breakdown(found, arguments.limit)
+    _show_advice(advice)
+    for notice in notices:
+        print(visible(notice))
+    if not arguments.encoders and encoders_could_help(found):
+        print("\nAdd --encoders to try dense, hybrid and reranking as well.")
+    return {
+        "study": found.study.name,
+        "method": found.run,
+        "questions": len(found.graded),
+        "right": len(found.judged(True)),
+        "wrong": len(found.judged(False)),
+        "unjudged": [each.question.id for each in found.judged(None)],
+        "notices": list(filter(None, [found.notice, *notices])),
+        "causes": {
+            name: {
+                "count": number,
+                "share": asdict(share) if (share := found.share(name)) else None,
+                "questions": [_entry(each) for each in found.caused_by(name)],
+            }
+            for name, number in found.counts().items()
+        },
+        "advice": [asdict(each) for each in advice],
+    }
+
+
+def mark(arguments: Namespace) -> list[dict[str, Any]]:
+    collection, question = arguments.collection or STARTER, arguments.question
+    study = Study.open(arguments.study) if arguments.study else None
+    if study:
+        collection = study.note("setup")["collection"]
+    answer = arguments.wrong if arguments.right is None else arguments.right
+    if question is None:
+        if answer is not None or arguments.support or arguments.not_support or arguments.clear:
+            raise SkillRagError("Name the question first, as in: mark QUESTION --right ANSWER.")
+    else:
+        if study:
+            id_, question = _find(study, question)
+            answer = study.trace(id_, arguments.method).answer if answer is True else answer
+        if answer is True:
+            raise SkillRagError("Give the answer after --right or --wrong, or name a --study.")
+        _apply(arguments, collection, checked_question(question), answer)
+    listed = marks.marks_of(collection, question)
+    for each in listed:
+        says = {"answer": ("wrong", "right"), "support": ("not support", "support")}[each.kind]
+        print(visible(f"{each.question}  {says[each.verdict]}: {each.value}"))
+    if not listed:
+        print(f"No marks{' on this question' if question else ''} in {collection!r}.")
+    return [asdict(each) for each in listed]
+
+
+def chunks(arguments: Namespace) -> list[dict[str, Any]]:
+    collection = open_collection(arguments.collection)
+    files = collection.files()
+    if arguments.file is None:
+        tables.show_table(["File", "chunks"], [[visible(name), n] for name, n in files.items()])
+        return [{"file": name, "chunks": number} for name, number in files.items()]
+    if arguments.file not in files:
+        raise SkillRagError(
+            f"The collection {collection.name!r} has no file {arguments.file!r}. "
+            "Leave the name out to list its files."
+        )
+    first, total = arguments.start, files[arguments.file]
+    if first > total:
+        raise SkillRagError(f"--start is {first:,}, and {arguments.file!r} has {total:,} chunks.")
+    page = collection.passages_of(arguments.file)[first - 1 : first - 1 + arguments.limit]
+    for number, passage in enumerate(page, first):
+        print(visible(f"{number}. {passage.title} ({passage.source})\n   id: {passage.id}"))
+        print(visible("   " + passage.text.replace("\n", "\n   ")))
+    if (following := first + len(page)) <= total:
+        print(f"{total - following + 1:,} more: add --start {following}")
+    return [{"id": p.id, "title": p.title, "text": p.text, "source": p.source} for p in page]
+
+
+def _find(study: Study, wanted: str) -> tuple[str, str]:
+    questions = study.questions()
+    found = [q for q in questions if q.id == wanted] or [
+        q for q in questions if q.question == wanted
+    ]
+    if not found:
+        raise SkillRagError(f"The study {study.name!r} has no question {wanted!r}.")
+    return found[0].id, found[0].question
+
+
+def _apply(arguments: Namespace, name: str, question: str, answer: str | None) -> None:
+    # A study outlives its collection, and its answers can still be marked.
+    if arguments.support or not arguments.study:
+        collection = open_collection(name)
+        if unknown := [id_ for id_ in arguments.support if not collection.passage(id_)]:
+            raise SkillRagError(
+                f"The collection {name!r} has no passage {unknown[0]!r}: "
+                "`skillrag chunks` prints the ids."
+            )
+    if arguments.clear:
+        marks.clear_marks(name, question)
+    if answer is not None:
+        marks.mark_answer(name, question, answer, arguments.right is not None)
+    for id_ in [*arguments.support, *arguments.not_support]:
+        marks.mark_support(name, question, id_, id_ in arguments.support)
+
+
+def _entry(each: Graded) -> dict[str, Any]:
+    assert each.cause is not None
+    cause = {key: value for key, value in asdict(each.cause).items() if key != "name"}
+    question = each.question
+    return {"id": question.id, "question": question.question, "answer": each.trace.answer} | cause
+
+
+def _show_breakdown(found: Breakdown, limit: int) -> None:
+    right, wrong, unjudged = (len(found.judged(verdict)) for verdict in (True, False, None))
+    print(
+        f"{found.study.name}, method {found.run}: {len(found.graded)} of {found.planned} "
+        f"questions. Right: {right}, wrong: {wrong}, not judged: {unjudged}."
+    )
+    if found.notice:
+        print(found.notice)
+    if wrong:
+        rows = [[name, number, str(found.share(name))] for name, number in found.counts().items()]
+        tables.show_table(["Cause", "answers", "share [95% interval]"], rows)
+    for name, rule in CAUSES.items():
+        _show_questions(f"{name.capitalize()}. {rule}", found.caused_by(name), limit)
+    how = f"skillrag mark ID --study {found.study.name} --right (or --wrong)"
+    _show_questions(f"Not judged. Mark each with: {how}", found.judged(None), limit)
+
+
+def _show_questions(heading: str, group: list[Graded], limit: int) -> None:
+    if group:
+        print(f"\n{heading}")
+    for each in group[:limit]:
+        print(visible(f"  {each.question.id}: {each.question.question} -> {each.trace.answer}"))
+        if each.cause:
+            print(visible(f"    {each.cause.evidence}"))
+    if len(group) > limit:
+        print(f"  And {len(group) - limit} more: raise --limit.")
+
+
+def _show_advice(advice: list[Advice]) -> None:
+    for heading, worthwhile in {"What to change": True, "What would not help": False}.items():
+        if group := [each for each in advice if each.worthwhile is worthwhile]:
+            print(f"\n{heading}")
+        for each in group:
+            print(f"  {each.change}. {each.finding} Share: {each.share}.")

@@ -1,0 +1,73 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from skillrag.cli import main
+from skillrag.study import causes
+from tests import planted
+
+
+@pytest.fixture
+def json_of(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        assert main([*arguments, "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_causes_gives_the_breakdown_the_questions_and_advice(tmp_path, json_of, capsys):
+    planted.study(tmp_path)
+    result = json_of("causes", "s")
+    assert (result["right"], result["wrong"], result["unjudged"]) == (1, 9, [])
+    assert {name: each["questions"][0]["id"] for name, each in result["causes"].items()} == {
+        name: name for name in causes.CAUSES
+    }
+    assert result["advice"][0]["change"] == "Raise k from 2 to 7"
+    assert main(["causes", "s"]) == 0
+    printed = capsys.readouterr().out
+    assert "Where is parking? -> zzz" in printed
+    assert "hold the support for 2 of these 4" in printed
+
+
+def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
+    question = replace(planted.QUESTIONS[causes.BELOW_CUT], id="7", answers=(), support=())
+    planted.study(tmp_path, [question])
+    assert json_of("causes", "s")["unjudged"] == ["7"]
+    json_of("mark", "7", "--study", "s", "--wrong")
+    marks = json_of("mark", question.question, "--collection", "office", "--support", "parking")
+    assert [(each["value"], each["verdict"]) for each in marks] == [
+        ("zzz", False),
+        ("parking", True),
+    ]
+    assert json_of("mark", "--collection", "office") == marks
+    assert json_of("causes", "s")["causes"][causes.BELOW_CUT]["count"] == 1
+    assert json_of("mark", "7", "--study", "s", "--clear") == []
+
+
+def test_chunks_lists_files_and_pages_through_one(tmp_path, json_of):
+    planted.collection(tmp_path)
+    assert {"file": "returns.md", "chunks": 2} in json_of("chunks", "--collection", "office")
+    (second,) = json_of("chunks", "returns.md", "--collection", "office", "--start", "2")
+    assert "Seals must be unbroken" in second["text"]
+    assert second["source"].startswith("returns.md")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("causes nope", "Unknown study"),
+        ("mark Who? --right", "Give the answer"),
+        ("mark --right x", "Name the question"),
+        ("mark Who? --right x --support nope", "has no passage 'nope'"),
+        ("mark Who? --right x --collection nope", "no collection named"),
+        ("mark nope --study starter --wrong", "has no question"),
+        ("chunks nope.md", "has no file"),
+    ],
+)
+def test_bad_input_is_named_and_marks_nothing(arguments, message, capsys, json_of):
+    assert main(arguments.split()) == 1
+    assert message in capsys.readouterr().err
+    assert json_of("mark") == []
