@@ -1,13 +1,14 @@
-"""The app's model. It loads and calibrates in the background, so the page never waits for it."""
+"""The app's model. It loads, calibrates and runs studies in the background."""
 
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 from typing import TypeVar
 
 from skillrag.errors import SkillRagError, one_line
 from skillrag.home import STARTER
-from skillrag.loop.driver import drive
+from skillrag.loop.driver import stream
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.warm_up import warm_up
 from skillrag.progress import Progress, Report
@@ -15,9 +16,20 @@ from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 
 Loader = Callable[[str | None, str | None, Report], Runtime]
+StudyWork = Callable[[Runtime, Report, Callable[[], bool]], object]
+"""Given the model, a report, and a way to ask whether it should stop."""
 
 _Item = TypeVar("_Item")
 _POLL_SECONDS = 0.1
+
+
+@dataclass
+class StudyRun:
+    name: str
+    progress: Progress = field(default_factory=lambda: Progress("Waiting for the model"))
+    problem: str | None = None
+    stop: Event = field(default_factory=Event)
+    ended: Event = field(default_factory=Event)
 
 
 class Host:
@@ -27,7 +39,10 @@ class Host:
         self.problem: str | None = None
         """Why the last piece of background work failed."""
         self.calibrating = False
+        self.study: StudyRun | None = None
+        """The study that is running, or else the last one."""
         self._loader = loader
+        self._one_study = Lock()
         self._working = Lock()
         self._stop = Event()
         # torch gives every calling thread its own helpers, and they slow each other down.
@@ -43,9 +58,8 @@ class Host:
             runtime = self.runtime = self._loader(name, precision, self._report)
             self._report(Progress("Ready. Reading the worked examples ahead of time"))
             kit = runtime.kit(open_collection(STARTER), Settings())
-            for _, event in drive(runtime.model, [(None, warm_up(kit))]):
-                if isinstance(event, Exception):
-                    raise event
+            for _ in stream(runtime.model, warm_up(kit), urgent=False):
+                pass
             if runtime.on_cuda and not runtime.calibration:
                 self._calibrate(runtime)
 
@@ -73,6 +87,38 @@ class Host:
 
     def stop_calibrating(self) -> None:
         self._stop.set()
+
+    def start_study(self, name: str, work: StudyWork) -> StudyRun:
+        """It starts once the model is loaded and free, and live questions go ahead of it."""
+        with self._one_study:
+            if self.study and not self.study.ended.is_set():
+                raise SkillRagError(
+                    f"The study {self.study.name!r} is running: stop it, or wait for it."
+                )
+            run = self.study = StudyRun(name)
+        Thread(target=self._study, args=(run, work), daemon=True).start()
+        return run
+
+    def _study(self, run: StudyRun, work: StudyWork) -> None:
+        def report(progress: Progress) -> None:
+            run.progress = self.progress = progress
+
+        try:
+            while not self._working.acquire(timeout=_POLL_SECONDS):
+                if run.stop.is_set():
+                    return
+            try:
+                if self.runtime is None:
+                    raise SkillRagError(f"No model is loaded. {self.problem or ''}")
+                report(Progress(f"Starting the study {run.name}"))
+                work(self.runtime, report, run.stop.is_set)
+            except Exception as error:
+                run.problem = one_line(error)
+            finally:
+                self.progress = None
+                self._working.release()
+        finally:
+            run.ended.set()
 
     def _calibrate(self, runtime: Runtime) -> None:
         self.calibrating = True

@@ -1,0 +1,97 @@
+"""Step 4: run the questions through the model, in the background."""
+
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import gradio as gr
+
+from skillrag.home import STARTER
+from skillrag.retrieval.store import collection_names
+from skillrag.settings import METHODS
+from skillrag.study.store import Study, study_names
+from skillrag.ui.data import actions
+from skillrag.ui.data.board import Board, Click, Updates
+from skillrag.ui.data.desk import Desk
+from skillrag.ui.data.plans import Plan, standings
+from skillrag.ui.data.questions import resolved
+from skillrag.ui.rendering import render
+from skillrag.ui.settings_form import SettingsForm
+
+
+def add_step(board: Board) -> None:
+    host, start = board.shell.host, board.shell.settings
+    with gr.Row():
+        name = gr.Textbox(
+            label="Study name",
+            info="Leave it blank to number it after the collection.",
+            max_lines=1,
+            scale=2,
+        )
+        methods = gr.CheckboxGroup(
+            list(METHODS),
+            value=["skill"],
+            label="Methods",
+            info="skill is Skill-RAG; the others are baselines to compare it with.",
+            scale=3,
+            min_width=300,
+        )
+        tries = gr.Checkbox(
+            label="Try every skill",
+            info="At each first failure, to see which repair really works. Slower.",
+            scale=2,
+            min_width=240,
+        )
+    with gr.Accordion("Retriever and other settings", open=True):
+        form = SettingsForm(start)
+        # Hidden but mounted, so that the form still offers the files of step 1's collection.
+        form.collection.visible, form.method.visible = "hidden", False
+        board.keep_up(form.collection, "study", _chosen_collection)
+        tokens = gr.Slider(16, 2000, start.passage_tokens, step=1, label="Tokens per passage")
+    run = gr.Button("Run the study", variant="primary")
+    board.view("studies", "study", lambda desk: _standings(desk, board))
+    fields = list(form.inputs)
+
+    def begin(desk: Desk, name: str, methods: list[str], tries: bool, *values: Any) -> None:
+        collection, chosen = desk.ready(), form.settings(dict(zip(fields, values, strict=False)))
+        desk.started = actions.start_study(
+            host,
+            (name or "").strip() or _free_name(desk.name),
+            resolved(desk, collection)[0],
+            collection,
+            Plan(tuple(methods), bool(tries)),
+            replace(chosen, passage_tokens=values[-1]),
+        )
+
+    def resume(desk: Desk, click: Click) -> None:
+        desk.started = actions.resume_study(host, click.key)
+
+    def show(desk: Desk, click: Click) -> Updates:
+        desk.step = "causes"
+        return board.show_study(desk, Study.open(click.key).name)
+
+    board.on(run.click, begin, name, methods, tries, *fields, tokens)
+    board.actions(resume=resume, show_study=show, stop_study=lambda *_: actions.stop_study(host))
+
+
+def _chosen_collection(desk: Desk) -> Any:
+    names = collection_names()
+    return gr.update(choices=names, value=desk.name if desk.name in names else STARTER)
+
+
+def _free_name(collection: str) -> str:
+    taken = study_names()
+    return next(name for n in count(1) if (name := f"{collection[:56]}-{n}") not in taken)
+
+
+def _standings(desk: Desk, board: Board) -> str:
+    run = board.shell.host.study
+    running = bool(run and not run.ended.is_set())
+    return render(
+        "data/studies",
+        desk=desk,
+        run=run,
+        running=running,
+        standings=standings(),
+        ready=bool(desk.collection() and desk.questions),
+    )
