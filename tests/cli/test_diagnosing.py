@@ -5,7 +5,7 @@ import pytest
 
 from skillrag.cli import main
 from skillrag.study import causes
-from tests import planted
+from tests import faults
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def json_of(capsys):
 
 
 def test_causes_gives_the_breakdown_the_questions_and_advice(tmp_path, json_of, capsys):
-    planted.study(tmp_path)
+    faults.study(tmp_path)
     result = json_of("causes", "s")
     assert (result["right"], result["wrong"], result["unjudged"]) == (1, 9, [])
     assert {name: each["questions"][0]["id"] for name, each in result["causes"].items()} == {
@@ -33,8 +33,8 @@ def test_causes_gives_the_breakdown_the_questions_and_advice(tmp_path, json_of, 
 
 
 def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
-    question = replace(planted.QUESTIONS[causes.BELOW_CUT], id="7", answers=(), support=())
-    planted.study(tmp_path, [question])
+    question = replace(faults.QUESTIONS[causes.BELOW_CUT], id="7", answers=(), support=())
+    faults.study(tmp_path, [question])
     assert json_of("causes", "s")["unjudged"] == ["7"]
     json_of("mark", "7", "--study", "s", "--wrong")
     marks = json_of("mark", question.question, "--collection", "office", "--support", "parking")
@@ -48,7 +48,7 @@ def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
 
 
 def test_chunks_lists_files_and_pages_through_one(tmp_path, json_of):
-    planted.collection(tmp_path)
+    faults.collection(tmp_path)
     assert {"file": "returns.md", "chunks": 2} in json_of("chunks", "--collection", "office")
     (second,) = json_of("chunks", "returns.md", "--collection", "office", "--start", "2")
     assert "Seals must be unbroken" in second["text"]

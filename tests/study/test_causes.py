@@ -12,8 +12,8 @@ from skillrag.study.marks import mark_answer, mark_support
 from skillrag.study.needs import holds
 from skillrag.study.store import Study
 from skillrag.trace import Passage, Question
-from tests import planted
-from tests.planted import QUESTIONS
+from tests import faults
+from tests.faults import QUESTIONS
 from tests.scripted import LIBRARY, run, runtime_of, script
 
 EACH_ITS_OWN = {name: name for name in CAUSES}
@@ -29,7 +29,7 @@ def wrong(task):
 
 @pytest.mark.parametrize("unknown", [{}, {"support": ()}], ids=["both", "answer alone"])
 def test_each_planted_cause_is_found(tmp_path, unknown):
-    study = planted.study(tmp_path, [replace(each, **unknown) for each in QUESTIONS.values()])
+    study = faults.study(tmp_path, [replace(each, **unknown) for each in QUESTIONS.values()])
     assert names(study) == EACH_ITS_OWN
     found = study_causes(study)
     assert not any(cause.provisional for cause in found.values())
@@ -41,7 +41,7 @@ def test_each_planted_cause_is_found(tmp_path, unknown):
 
 
 def test_causes_from_support_alone_need_the_answer_marked_wrong(tmp_path):
-    study = planted.study(tmp_path, [replace(each, answers=()) for each in QUESTIONS.values()])
+    study = faults.study(tmp_path, [replace(each, answers=()) for each in QUESTIONS.values()])
     assert names(study) == {}
     for name in CAUSES:
         trace = study.trace(name, "skill")
@@ -53,11 +53,11 @@ def test_causes_from_support_alone_need_the_answer_marked_wrong(tmp_path):
 
 @pytest.mark.parametrize("gone", [True, False], ids=["gone", "changed"])
 def test_the_trace_alone_serves_once_the_collection_differs(tmp_path, home, gone):
-    study = planted.study(tmp_path)
+    study = faults.study(tmp_path)
     if gone:
         shutil.rmtree(home / "collections")
     else:
-        planted.collection(tmp_path, planted.PASSAGES[:1])
+        faults.collection(tmp_path, faults.PASSAGES[:1])
     only_it_could_tell = (causes.NOT_IN_COLLECTION, causes.SPLIT)
     assert names(study) == EACH_ITS_OWN | dict.fromkeys(only_it_could_tell, causes.NEVER_RETRIEVED)
     assert "changed or gone" in breakdown(study).notice
@@ -65,7 +65,7 @@ def test_the_trace_alone_serves_once_the_collection_differs(tmp_path, home, gone
 
 def test_a_wrong_mark_alone_gives_a_provisional_cause_that_support_settles(tmp_path):
     question = replace(QUESTIONS[causes.NOT_USED], answers=(), support=())
-    study = planted.study(tmp_path, [question])
+    study = faults.study(tmp_path, [question])
     mark_answer("office", question.question, "zzz", False)
     (cause,) = study_causes(study).values()
     assert cause.provisional

@@ -10,7 +10,7 @@ from skillrag.ui.data import actions, uploads
 from skillrag.ui.data.plans import Plan, standings
 from skillrag.ui.data.uploads import Upload
 from skillrag.ui.host import Host
-from tests import planted
+from tests import faults
 from tests.scripted import runtime_of, script
 
 
@@ -112,16 +112,16 @@ def test_some_collections_cannot_be_changed(upload, home, name):
 
 
 def test_a_study_waits_for_the_model_stops_and_resumes_in_a_new_server(tmp_path):
-    loaded, office, questions = Event(), planted.collection(tmp_path), planted.QUESTIONS.values()
+    loaded, office, questions = Event(), faults.collection(tmp_path), faults.QUESTIONS.values()
 
     def stopping(task):
         if "locker" in task:
             actions.stop_study(host)
-        return planted.attempt(task)
+        return faults.attempt(task)
 
     host = Host(lambda *_: loaded.wait(60) and runtime_of(script(stopping), width=1))
     host.load(None, None)
-    plan, settings = Plan(("single", "skill"), True), replace(planted.SETTINGS, rounds=3)
+    plan, settings = Plan(("single", "skill"), True), replace(faults.SETTINGS, rounds=3)
     run = actions.start_study(host, "s", list(questions), office, plan, settings)
     assert run.progress.doing == "Waiting for the model"
     with pytest.raises(SkillRagError, match="'s' is running"):
@@ -130,7 +130,7 @@ def test_a_study_waits_for_the_model_stops_and_resumes_in_a_new_server(tmp_path)
     assert run.ended.wait(60)
     assert [(run.problem, each.done, each.total) for each in standings()] == [(None, 5, 10)]
 
-    host = Host(lambda *_: runtime_of(script(planted.attempt)))
+    host = Host(lambda *_: runtime_of(script(faults.attempt)))
     host.load(None, None)
     run = actions.resume_study(host, "s")
     assert run.ended.wait(60)
@@ -138,8 +138,8 @@ def test_a_study_waits_for_the_model_stops_and_resumes_in_a_new_server(tmp_path)
 
 
 def test_a_study_without_a_model_says_so(tmp_path):
-    questions, plan = list(planted.QUESTIONS.values()), Plan(("skill",), False)
-    office = planted.collection(tmp_path)
-    run = actions.start_study(Host(), "s", questions, office, plan, planted.SETTINGS)
+    questions, plan = list(faults.QUESTIONS.values()), Plan(("skill",), False)
+    office = faults.collection(tmp_path)
+    run = actions.start_study(Host(), "s", questions, office, plan, faults.SETTINGS)
     assert run.ended.wait(60)
     assert run.problem == "No model is loaded."
