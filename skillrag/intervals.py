@@ -16,7 +16,7 @@ def mean(values: Sequence[float]) -> Estimate | None:
     if not values:
         return None
     data, random = np.asarray(values, dtype=float), np.random.default_rng(0)
-    means = [random.choice(data, len(data)).mean() for _ in range(_RESAMPLES)]
+    means = [random.choice(data, (100, len(data))).mean(1) for _ in range(_RESAMPLES // 100)]
     return percentile_interval(data.mean(), means, len(data))
 
 
@@ -51,10 +51,14 @@ def auroc(right: ArrayLike, scores: ArrayLike, questions: ArrayLike) -> Estimate
 
 def resampled_rows(questions: ArrayLike) -> list[np.ndarray]:
     """Row numbers of bootstrap samples in which a question's rows stay together."""
+    return [np.repeat(np.arange(len(counts)), counts) for counts in resampled_counts(questions)]
+
+
+def resampled_counts(questions: ArrayLike) -> np.ndarray:
+    """The same samples as weights: how often each of them holds each row."""
     _, groups = np.unique(questions, return_inverse=True)
-    count, rows, random = groups.max() + 1, np.arange(len(groups)), np.random.default_rng(0)
-    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 2)
-    return [np.repeat(rows, drawn[groups]) for drawn in draws]
+    count, random = groups.max() + 1, np.random.default_rng(0)
+    return random.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 2)[:, groups]
 
 
 def percentile_interval(value: float, resampled: ArrayLike, n: int) -> Estimate:

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import scale
 
 from skillrag import intervals
+from skillrag.atlas.classifier import held_out_predictions
+from skillrag.atlas.projection import default_layer, layer_vectors
+from skillrag.atlas.silhouette import silhouette
+from skillrag.trace import Estimate, States
 
 FEWEST_PER_CLASS = 5
+SIGNIFICANCE = 0.05
 _FOLDS = 5
-_PERMUTATIONS = 199
-_COMPONENTS = 128
+_PERMUTATIONS = 999
 
 
 @dataclass(frozen=True)
 class Sample:
-    state: np.ndarray
+    states: States
     label: str
     question: str
     round: int
@@ -30,97 +33,160 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class LayerScore:
+    layer: int
+    score: Estimate
+    shuffled: Estimate
+    """The mean over shuffled labels, and the range that holds 95% of them."""
+    margin: Estimate
+    """The score less the better control's, on the same resampled questions."""
+    p: float
+
+
+@dataclass(frozen=True)
 class Separability:
-    """Cross-validated balanced accuracies; None where there was too little to measure."""
+    """Cross-validated balanced accuracies; None where there was too little to measure.
+
+    The plain figures are those of the default layer, and `layers` has them all.
+    """
 
     classes: dict[str, int]
     """Questions per class, those too small to be scored included."""
     note: str = ""
     n: int = 0
+    """The states that were scored."""
+    layer: int | None = None
     score: float | None = None
-    low: float | None = None
-    high: float | None = None
     shuffled: float | None = None
     text_only: float | None = None
     circumstances_only: float | None = None
     """From round number, prompt length and source alone."""
+    margin: float | None = None
+    silhouette: float | None = None
     p: float | None = None
+    holds: bool | None = None
+    """Whether the states beat shuffled labels and both controls."""
+    intervals: dict[str, Estimate] = field(default_factory=dict)
+    confusion: dict[str, dict[str, int]] = field(default_factory=dict)
+    """States by true class, then by predicted class."""
+    layers: tuple[LayerScore, ...] = ()
 
 
-def separability(samples: Sequence[Sample]) -> Separability:
+def separability(samples: Sequence[Sample], layers: Sequence[int]) -> Separability:
+    """`layers` are the model's numbers for the layers that each sample's states come from."""
     classes = Counter(label for label, _ in {(each.label, each.question) for each in samples})
     sizes = dict(sorted(classes.items()))
     small = [label for label, size in sizes.items() if size < FEWEST_PER_CLASS]
     if len(sizes) - len(small) < 2:
         return Separability(sizes, f"Needs two classes of at least {FEWEST_PER_CLASS} questions.")
     kept = [each for each in samples if each.label not in small]
-    _, labels = np.unique([each.label for each in kept], return_inverse=True)
-    questions = np.array([each.question for each in kept])
-    folds = list(GroupKFold(_FOLDS, shuffle=True, random_state=0).split(labels, groups=questions))
+    states, test = np.array([each.states for each in kept]), _Test(kept)
 
-    def accuracy(inputs: np.ndarray, targets: np.ndarray = labels) -> float:
-        return _balanced_accuracy(targets, _predictions(inputs, targets, folds))
+    words = TfidfVectorizer(token_pattern=r"\w+|\S", max_features=5000, dtype=np.float32)
+    controls = {
+        "text_only": test.control(words.fit_transform(test.questions).toarray()),
+        "circumstances_only": test.control(_circumstances(kept)),
+    }
+    best_control = np.max(list(controls.values()), axis=0)
+    scores, guesses = [], []
+    for position, layer in enumerate(layers):
+        vectors = scale(layer_vectors(states, position).astype(float)).astype(np.float32)
+        predicted = held_out_predictions(vectors, test.labellings, test.folds)
+        scores.append(test.against_controls(layer, predicted, best_control))
+        guesses.append(predicted[0])
 
-    states = _compact(scale(np.array([each.state for each in kept], dtype=float)))
-    predicted = _predictions(states, labels, folds)
-    score = _balanced_accuracy(labels, predicted)
-    resampled = [
-        _balanced_accuracy(labels[rows], predicted[rows])
-        for rows in intervals.resampled_rows(questions)
-    ]
-    estimate = intervals.percentile_interval(score, resampled, len(kept))
-    random = np.random.default_rng(0)
-    null = [accuracy(states, _shuffled(labels, questions, random)) for _ in range(_PERMUTATIONS)]
-    words = TfidfVectorizer(token_pattern=r"\w+|\S", max_features=5000).fit_transform(questions)
+    position = default_layer(len(layers))
+    chosen, names = scores[position], test.names.tolist()
+    estimates = {"score": chosen.score, "shuffled": chosen.shuffled, "margin": chosen.margin}
+    estimates |= {name: test.estimate(accuracies) for name, accuracies in controls.items()}
+    if width := silhouette(layer_vectors(states), test.labels, test.questions):
+        estimates["silhouette"] = width
+    confusion = confusion_matrix(test.labels, guesses[position]).tolist()
     return Separability(
         classes=sizes,
         note=f"Too few questions to score: {', '.join(small)}." if small else "",
         n=len(kept),
-        score=score,
-        low=estimate.low,
-        high=estimate.high,
-        shuffled=float(np.mean(null)),
-        text_only=accuracy(_compact(words.toarray())),
-        circumstances_only=accuracy(_compact(_circumstances(kept))),
-        p=(1 + sum(chance >= score for chance in null)) / (1 + _PERMUTATIONS),
+        layer=chosen.layer,
+        score=chosen.score.value,
+        shuffled=chosen.shuffled.value,
+        text_only=estimates["text_only"].value,
+        circumstances_only=estimates["circumstances_only"].value,
+        margin=chosen.margin.value,
+        silhouette=width.value if width else None,
+        p=chosen.p,
+        holds=chosen.p < SIGNIFICANCE and chosen.margin.low > 0,
+        intervals=estimates,
+        confusion={
+            true: dict(zip(names, row, strict=True))
+            for true, row in zip(names, confusion, strict=True)
+        },
+        layers=tuple(scores),
     )
 
 
-def _compact(inputs: np.ndarray) -> np.ndarray:
-    """Principal components with a total variance of one, so one penalty suits every input."""
-    if not inputs.std(0).any():
-        return np.zeros((len(inputs), 1))
-    components = PCA(min(_COMPONENTS, *inputs.shape), random_state=0).fit_transform(inputs)
-    return np.asarray(components / np.sqrt(components.var(0).sum()))
+class _Test:
+    """The folds, shuffles and resamples that the states and the controls all face."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.names, self.labels = np.unique([each.label for each in samples], return_inverse=True)
+        self.questions = np.array([each.question for each in samples])
+        groups = np.unique(self.questions, return_inverse=True)[1]
+        self.folds = list(
+            GroupKFold(_FOLDS, shuffle=True, random_state=0).split(self.labels, groups=groups)
+        )
+        self.labellings = np.vstack([self.labels, _shuffled(self.labels, groups)]).astype(np.int8)
+        """The true labels, then the shuffled ones."""
+        self._counts = np.vstack([np.ones(len(groups)), intervals.resampled_counts(groups)])
+        self._n = int(groups.max()) + 1
+
+    def control(self, inputs: np.ndarray) -> np.ndarray:
+        return self._accuracies(held_out_predictions(inputs, self.labellings[:1], self.folds)[0])
+
+    def against_controls(self, layer: int, predicted: np.ndarray, best: np.ndarray) -> LayerScore:
+        hits, members = predicted == self.labellings, self.labellings
+        recalls = [
+            (hits & (members == one)).sum(1) / (self.labels == one).sum()
+            for one in range(len(self.names))
+        ]
+        true, *chance = np.mean(recalls, axis=0)
+        accuracies = self._accuracies(predicted[0])
+        return LayerScore(
+            layer,
+            score=self.estimate(accuracies),
+            shuffled=intervals.percentile_interval(np.mean(chance), chance, self._n),
+            margin=self.estimate(accuracies - best),
+            p=(1 + int(np.sum(np.array(chance) >= true - 1e-12))) / (1 + len(chance)),
+        )
+
+    def estimate(self, accuracies: np.ndarray) -> Estimate:
+        return intervals.percentile_interval(accuracies[0], accuracies[1:], self._n)
+
+    def _accuracies(self, predicted: np.ndarray) -> np.ndarray:
+        """Balanced accuracy on the questions as they are, then on each resample of them."""
+        members = np.eye(len(self.names))[self.labels]
+        hits = members * (predicted == self.labels)[:, None]
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.nanmean((self._counts @ hits) / (self._counts @ members), axis=1))
 
 
 def _circumstances(samples: Sequence[Sample]) -> np.ndarray:
-    sources = sorted({each.source for each in samples})
-    rows = [[s.round, s.prompt_length, *(s.source == name for name in sources)] for s in samples]
+    # Rounds are categories: `exit` may be likeliest in the middle one.
+    rounds, sources = sorted({s.round for s in samples}), sorted({s.source for s in samples})
+    rows = [
+        [s.prompt_length, *(s.round == n for n in rounds), *(s.source == it for it in sources)]
+        for s in samples
+    ]
     return np.asarray(scale(np.array(rows, dtype=float)))
 
 
-def _predictions(
-    inputs: np.ndarray, labels: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
-    predicted = np.empty_like(labels)
-    for train, test in folds:
-        classifier = RidgeClassifier(class_weight="balanced").fit(inputs[train], labels[train])
-        predicted[test] = classifier.predict(inputs[test])
-    return predicted
-
-
-def _balanced_accuracy(labels: np.ndarray, predicted: np.ndarray) -> float:
-    return float(np.mean([(predicted[labels == one] == one).mean() for one in np.unique(labels)]))
-
-
-def _shuffled(labels: np.ndarray, questions: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _shuffled(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Questions with as many rows swap their labels whole, since rows are not independent."""
     by_size: dict[int, list[np.ndarray]] = {}
-    for question in np.unique(questions):
-        rows = np.flatnonzero(questions == question)
+    for group in range(groups.max() + 1):
+        rows = np.flatnonzero(groups == group)
         by_size.setdefault(len(rows), []).append(rows)
-    shuffled = labels.copy()
+    random, shuffled = np.random.default_rng(0), np.empty((_PERMUTATIONS, len(labels)), np.int8)
     for alike in map(np.array, by_size.values()):
-        shuffled[alike] = labels[random.permutation(alike)]
+        for labelling in shuffled:
+            labelling[alike] = labels[alike[random.permutation(len(alike))]]
     return shuffled

@@ -1,35 +1,67 @@
 """What really fixed a question: how the forced tries at its first failure turned out."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from skillrag.errors import SkillRagError
-from skillrag.study.grading import is_right
+from skillrag.study.causes import marked_questions_of
+from skillrag.study.derived import kept_while_unchanged
+from skillrag.study.grading import judge
 from skillrag.study.store import Study
 from skillrag.study.tries import TRIES
 from skillrag.trace import Question
+
+FIXABLE, IRREDUCIBLE = "fixable", "irreducible"
+ALREADY_RIGHT, NOT_KNOWN = "already right", "not known"
+SEVERAL, NO_SKILL = "several skills", "no skill"
 
 
 @dataclass(frozen=True)
 class Fix:
     round: int
     """The index of the first failure, at which each skill was tried."""
-    was_wrong: bool
-    """False if the gate had turned down a right answer, which leaves nothing to fix."""
+    was_right: bool
+    """The gate had turned down a right answer, which leaves nothing to fix."""
     skills: tuple[str, ...]
     """Those that gave a right answer."""
 
 
-def fix_of(study: Study, question: Question) -> Fix | None:
-    """None unless the question failed, every skill was tried, and its answers can be judged."""
-    if not question.gradable:
-        return None
-    try:
-        tries = {skill: study.trace(question.id, run) for run, skill in TRIES.items()}
-    except SkillRagError:
-        return None
-    rounds = next(iter(tries.values())).rounds
+def fixability(fix: Fix | None) -> str:
+    if fix is None:
+        return NOT_KNOWN
+    return ALREADY_RIGHT if fix.was_right else FIXABLE if fix.skills else IRREDUCIBLE
+
+
+def fixer(fix: Fix | None) -> str:
+    """The one skill that fixed the question, or why there is no such skill."""
+    if fix is None or fix.was_right:
+        return fixability(fix)
+    return SEVERAL if len(fix.skills) > 1 else fix.skills[0] if fix.skills else NO_SKILL
+
+
+def study_fixes(study: Study) -> dict[str, Fix]:
+    """By question id, for those that failed, had every skill tried, and can be judged."""
+
+    def make() -> dict[str, Any]:
+        tried = Counter(question_id for question_id, run in study.finished() if run in TRIES)
+        questions = [each for each in marked_questions_of(study) if tried[each.id] == len(TRIES)]
+        return {each.id: asdict(fix) for each in questions if (fix := _fix(study, each))}
+
+    stored = kept_while_unchanged(study, "fixes", make)
+    return {
+        question_id: Fix(fix["round"], fix["was_right"], tuple(fix["skills"]))
+        for question_id, fix in stored.items()
+    }
+
+
+def _fix(study: Study, question: Question) -> Fix | None:
+    tries = {skill: study.trace(question.id, run).rounds for run, skill in TRIES.items()}
+    rounds = next(iter(tries.values()))
     index = next((index for index, round_ in enumerate(rounds) if round_.routed), None)
     if index is None:
         return None
-    skills = [name for name, it in tries.items() if is_right(it.rounds[-1].answer, question)]
-    return Fix(index, not is_right(rounds[index].answer, question), tuple(skills))
+    before = judge(rounds[index].answer, question)
+    after = {skill: judge(its[-1].answer, question) for skill, its in tries.items()}
+    if before is None or None in after.values():
+        return None
+    return Fix(index, before, tuple(skill for skill, right in after.items() if right))

@@ -1,31 +1,59 @@
 """A study as the page shows it: its map, its trajectories and a few examples."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from pathlib import Path
+from threading import Lock
 
-from skillrag.atlas.failure_map import FailureMap
+from skillrag.atlas.failure_map import FailureMap, FailureState
+from skillrag.atlas.projection import check_enough
 from skillrag.errors import SkillRagError
+from skillrag.home import home
 from skillrag.loop.skills import SKILLS
-from skillrag.study.fixes import fix_of
+from skillrag.study.causes import marked_questions_of
+from skillrag.study.fixes import Fix, study_fixes
 from skillrag.study.grading import is_right
-from skillrag.study.maps import study_map
+from skillrag.study.maps import mapped_run, study_failures, study_map
+from skillrag.study.marks import marks_version
 from skillrag.study.store import Study
 from skillrag.trace import Fingerprint, Question, Trace
 
+# Every tab opens a study when it is chosen, and only the first should read it.
+_reading: defaultdict[str, Lock] = defaultdict(Lock)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Recording:
     study: Study
-    questions: dict[str, Question]
-    map: FailureMap | None
-    why_no_map: str = ""
+    collection: str
+    run: str
+    """The run whose failures are on the map."""
+    failures: list[FailureState]
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        """With the user's marks as they are now."""
+        return _questions(self, marks_version(self.collection))
+
+    @cached_property
+    def map(self) -> FailureMap | None:
+        return None if self.why_no_map else study_map(self.study, self.failures)
+
+    @property
+    def why_no_map(self) -> str:
+        try:
+            check_enough(len(self.failures))
+        except SkillRagError as error:
+            return str(error)
+        return ""
 
     def trace(self, question_id: str) -> Trace:
-        return self.study.trace(question_id, "skill", states=True)
+        return self.study.trace(question_id, self.run, states=True)
 
     def fixed_by(self, question_id: str) -> tuple[str, ...] | None:
         """The skills whose forced try gave a right answer; None if that is not known."""
-        fix = fix_of(self.study, self.questions[question_id])
+        fix = _fixes(self, marks_version(self.collection)).get(question_id)
         return fix.skills if fix else None
 
     def map_for(self, running: Fingerprint) -> FailureMap | None:
@@ -56,15 +84,24 @@ class Recording:
 
 
 def open_recording(name: str) -> Recording:
-    return _recording(name, len(Study.open(name).finished()))
+    study = Study.open(name)
+    with _reading[name]:
+        return _recording(name, home(), len(study.finished()), len(study.questions()))
 
 
 @lru_cache(maxsize=4)
-def _recording(name: str, traces: int) -> Recording:
-    """`traces` is only part of the cache's key: a running study is read again as it grows."""
+def _recording(name: str, folder: Path, traces: int, questions: int) -> Recording:
+    """All but `name` are only the cache's key: a running study is read again as it grows."""
     study = Study.open(name)
-    questions = {question.id: question for question in study.questions()}
-    try:
-        return Recording(study, questions, study_map(study))
-    except SkillRagError as error:
-        return Recording(study, questions, None, str(error))
+    collection = (study.note("setup") or {}).get("collection", "")
+    return Recording(study, collection, mapped_run(study), study_failures(study))
+
+
+@lru_cache(maxsize=4)
+def _questions(recording: Recording, marks: int) -> dict[str, Question]:
+    return {question.id: question for question in marked_questions_of(recording.study)}
+
+
+@lru_cache(maxsize=4)
+def _fixes(recording: Recording, marks: int) -> dict[str, Fix]:
+    return study_fixes(recording.study)
