@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from skillrag.loop.skills import SKILLS
+from skillrag.study import fixes
+from skillrag.study.failure_table import NO_ROUNDS_LEFT
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Style:
 
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the blue is lightened so
-# that it also shows on a dark page.
+# that it also shows on a dark page. The last two are ours, for the nine causes.
 STYLES = (
     Style("#2B8FD9", "circle", "●"),
     Style("#E69F00", "square", "■"),
@@ -25,11 +27,20 @@ STYLES = (
     Style("#D55E00", "triangle-down", "▼"),
     Style("#56B4E9", "pentagon", "⬟"),
     Style("#B8A900", "cross", "✚"),
+    Style("#8E6BD8", "hexagon", "⬢"),
+    Style("#A9744F", "star", "★"),
 )
 NEUTRAL = Style("#8B93A1", "triangle-up", "▲")
-NOT_ROUTED = "no rounds left"
+PALE = Style("#B4BBC6", "circle-open", "○")
+NOT_ROUTED = NO_ROUNDS_LEFT
 
 SKILL_STYLES = dict(zip(SKILLS, cycle(STYLES)))
+FIXABILITY_STYLES = {
+    fixes.FIXABLE: STYLES[0],
+    fixes.IRREDUCIBLE: STYLES[4],
+    fixes.ALREADY_RIGHT: NEUTRAL,
+    fixes.NOT_KNOWN: PALE,
+}
 
 
 def skill_style(name: str | None) -> Style:

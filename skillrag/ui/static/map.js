@@ -16,7 +16,6 @@ function pathTraces({ name, path }, order, several) {
   const colour = order % 2 ? accent : ink;
   const line = { color: colour, width: several ? 2 : 1.5, dash: DASHES[order % DASHES.length] };
   const rounds = {
-    type: "scatter",
     mode: "lines+markers+text",
     name: "trajectory",
     showlegend: false,
@@ -45,8 +44,8 @@ function draw() {
   if (state === drawn) return Promise.resolve();
   drawn = state;
   const several = paths.length > 1;
+  const count = groups.reduce((sum, group) => sum + group.x.length, 0);
   const recorded = groups.map((group) => ({
-    type: "scatter",
     mode: "markers",
     name: group.name,
     x: group.x,
@@ -54,7 +53,7 @@ function draw() {
     customdata: group.ids.map((id, i) => ({ id, round: group.rounds[i] })),
     hovertext: group.hover,
     hoverinfo: "text",
-    marker: { color: group.colour, symbol: group.symbol, size: 9, opacity: several ? 0.45 : 0.8 },
+    marker: { color: group.colour, symbol: group.symbol, size: Math.min(9, markerSize(count)), opacity: several ? 0.45 : 0.8 },
   }));
   const layout = {
     ...themedLayout(),
@@ -67,7 +66,8 @@ function draw() {
     yaxis: { visible: false },
   };
   const trajectories = paths.flatMap((path, order) => pathTraces(path, order, several));
-  return Plotly.react(plot, [...recorded, ...trajectories], layout, config);
+  const traces = [...recorded, ...trajectories].map((trace) => ({ ...trace, type: scatterType(count) }));
+  return Plotly.react(plot, traces, layout, config);
 }
 
 draw().then(() => {

@@ -1,0 +1,32 @@
+"""The Analysis tab: the study's report, as tables made here and charts drawn in the browser."""
+
+from dataclasses import asdict
+from typing import Any
+
+from skillrag.atlas.claim import CONTROLS
+from skillrag.settings import METHODS
+from skillrag.study.gate_curves import STAGES
+from skillrag.study.report import study_report
+from skillrag.study.store import Study
+from skillrag.ui.palette import FIXABILITY_STYLES
+from skillrag.ui.rendering import render
+from skillrag.ui.shell import Shell
+from skillrag.ui.study_view import add_study_view
+
+_MARKUP = (
+    '<div class="sv an" data-state="loading">'
+    '<p class="sv-status" role="status"></p><div class="an-report"></div></div>'
+)
+_SCRIPTS = [f"analysis/{name}.js" for name in ("charts", "panels", "layers", "gate", "page")]
+
+
+def add_tab(shell: Shell) -> None:
+    add_study_view(shell, "analysis", _MARKUP, _SCRIPTS, _analysis_view)
+
+
+def _analysis_view(study: str, request: dict[str, Any]) -> dict[str, Any]:
+    report = study_report(Study.open(study))
+    kinds = {kind: asdict(style) for kind, style in FIXABILITY_STYLES.items()}
+    names = {"stages": STAGES, "controls": CONTROLS, "kinds": kinds}
+    page = render("analysis/page", report=report, methods=METHODS, **names)
+    return {"report": report, "html": page, **names}

@@ -1,0 +1,164 @@
+// The atlas's map. Plotly draws the points; what follows the pointer goes on an overlay, which is cheap.
+const plot = find(".at-plot");
+const overlay = find(".at-overlay");
+const view = { drag: "lasso", words: true, x: null, y: null, hovered: null };
+
+function fitView() {
+  const padded = (values, before, after) => {
+    const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+    const size = high - low || 1;
+    return [low - before * size, high + after * size];
+  };
+  // More room at the top, where the tools are.
+  Object.assign(view, { x: padded(state.map.x, 0.1, 0.1), y: padded(state.map.y, 0.12, 0.2) });
+}
+
+function zoom(factor) {
+  const scaled = ([low, high]) => [-1, 1].map((side) => (low + high) / 2 + (side * factor * (high - low)) / 2);
+  if (factor) Object.assign(view, { x: scaled(view.x), y: scaled(view.y) });
+  else fitView();
+  Plotly.relayout(plot, { "xaxis.range": [...view.x], "yaxis.range": [...view.y] });
+}
+
+function confidenceRange() {
+  return [0, Math.ceil(10 * state.rows.reduce((most, row) => Math.max(most, row.confidence), 0.1)) / 10];
+}
+
+function pointTraces(type) {
+  const facet = facetNamed(state.colour);
+  const size = markerSize(state.rows.length);
+  const trace = (rows, marker, more) => ({
+    type,
+    mode: "markers",
+    x: rows.map((row) => state.map.x[row.index]),
+    y: rows.map((row) => state.map.y[row.index]),
+    customdata: rows.map((row) => row.index),
+    hoverinfo: "none",
+    marker: { size, opacity: 0.88, ...marker },
+    ...more,
+  });
+  const chosen = new Set(state.selected);
+  const [rows, others] = [true, false].map((side) => state.rows.filter((row) => chosen.has(row) === side));
+  const backdrop = trace(others, { color: "#8b93a1", opacity: 0.25, size: 0.7 * size }, { hoverinfo: "skip", showlegend: false });
+  if (facet.scale) {
+    const [cmin, cmax] = confidenceRange();
+    const colorscale = facet.scale.map((colour, i) => [i / (facet.scale.length - 1), colour]);
+    return [backdrop, trace(rows, { color: rows.map((row) => row.confidence), colorscale, cmin, cmax }, { showlegend: false })];
+  }
+  const groups = facet.categories.map((category, legendrank) => {
+    const members = rows.filter((row) => categoryOf(row, facet) === category);
+    return trace(members, { color: category.colour, symbol: category.symbol }, { name: `${plain(category.name)} (${members.length})`, legendrank });
+  });
+  // The rarest go on top, where they can be seen.
+  return [backdrop, ...groups.sort((a, b) => b.x.length - a.x.length)];
+}
+
+function densityTrace() {
+  return {
+    type: "contour",
+    ...state.map.density,
+    contours: { start: 0.1, end: 0.9, size: 0.2, coloring: "fill" },
+    // Each band is painted over the one below, so one faint colour deepens toward the peaks.
+    colorscale: [[0, "rgba(129,140,190,0)"], [0.1, "rgba(129,140,190,0.055)"], [1, "rgba(129,140,190,0.055)"]],
+    line: { width: 0.6, color: "rgba(129,140,190,0.25)" },
+    showscale: false,
+    showlegend: false,
+    hoverinfo: "skip",
+  };
+}
+
+function mapLayout(ink, paper) {
+  const annotations = (view.words ? state.map.keywords : []).map(({ x, y, words }) => ({
+    x,
+    y,
+    text: plain(words.join(" · ")),
+    showarrow: false,
+    font: { color: ink, size: 12, weight: 700, shadow: `0 0 2px ${paper}, 0 0 3px ${paper}, 0 0 5px ${paper}` },
+  }));
+  return { annotations, xaxis: { visible: false, range: [...view.x] }, yaxis: { visible: false, range: [...view.y] } };
+}
+
+async function drawMap() {
+  if (!state.map) return;
+  const { ink, paper, accent } = theme();
+  const layout = {
+    ...themedLayout(),
+    ...mapLayout(ink, paper),
+    dragmode: view.drag,
+    selections: [],
+    newselection: { line: { color: accent } },
+    showlegend: false,
+    margin: { l: 0, r: 0, t: 0, b: 0 },
+  };
+  const type = scatterType(state.rows.length);
+  const first = !plot.data;
+  await Plotly.react(plot, [densityTrace(), ...pointTraces(type)], layout, { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false });
+  if (first) listenToMap();
+  drawOverlay();
+}
+
+function toPixels(x, y) {
+  const share = (value, [low, high]) => (value - low) / (high - low);
+  return [share(x, view.x) * plot.clientWidth, (1 - share(y, view.y)) * plot.clientHeight];
+}
+
+const pixelsOf = (row) => toPixels(state.map.x[row.index], state.map.y[row.index]);
+
+// The lasso's outline, the path of the question in focus, and a ring on the row under the pointer.
+function drawOverlay() {
+  overlay.replaceChildren();
+  if (!state.map) return;
+  const add = (tag, attributes, text = "") => {
+    const node = overlay.appendChild(document.createElementNS(overlay.namespaceURI, tag));
+    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+    node.textContent = text;
+  };
+  const outline = state.lasso?.outline;
+  if (outline) add("polygon", { points: outline.x.map((x, i) => toPixels(x, outline.y[i])).join(" ") });
+  const path = state.focus ? state.rows.filter((row) => row.id === state.focus.id) : [];
+  add("polyline", { points: path.map(pixelsOf).join(" ") });
+  for (const row of new Set([...path, view.hovered].filter(Boolean))) {
+    const [cx, cy] = pixelsOf(row);
+    add("circle", { cx, cy, r: row === state.focus ? 11 : 9, class: row === state.focus ? "at-focus" : "" });
+    if (path.length > 1 && path.includes(row)) add("text", { x: cx + 12, y: cy - 9 }, row.round);
+  }
+}
+
+function hover(row, withTip) {
+  const tip = find(".at-tip");
+  view.hovered = row;
+  tip.hidden = !(row && withTip);
+  drawOverlay();
+  if (tip.hidden) return;
+  tip.replaceChildren(make("p", {}, row.question), make("p", { class: "sr-muted" }, `Round ${row.round} · `, cell(row, state.colour)));
+  const [x, y] = pixelsOf(row);
+  tip.style.left = `${Math.max(4, Math.min(x - tip.offsetWidth / 2, plot.clientWidth - tip.offsetWidth - 4))}px`;
+  tip.style.top = `${y > tip.offsetHeight + 20 ? y - tip.offsetHeight - 14 : y + 16}px`;
+}
+
+function listenToMap() {
+  const rowAt = (event) => state.rows[event.points[0].customdata];
+  plot.on("plotly_hover", (event) => hover(rowAt(event), true));
+  plot.on("plotly_unhover", () => hover(null));
+  plot.on("plotly_click", (event) => (event.event.detail > 1 ? openRow(rowAt(event)) : focusOn(rowAt(event))));
+  plot.on("plotly_selected", (event) => {
+    // A plain click in lasso mode comes here too, with nothing.
+    if (!event?.lassoPoints) return;
+    const keys = new Set(event.points.map((point) => state.rows[point.customdata].key));
+    state.lasso = keys.size ? { keys, outline: event.lassoPoints } : null;
+    // Plotly is still finishing the drag.
+    setTimeout(redraw);
+  });
+  const followAxes = (change) => {
+    for (const axis of ["x", "y"]) {
+      const ends = [0, 1].map((end) => change[`${axis}axis.range[${end}]`]);
+      if (ends.every(Number.isFinite)) view[axis] = ends;
+    }
+    hover(null);
+  };
+  plot.on("plotly_relayouting", followAxes);
+  plot.on("plotly_relayout", followAxes);
+  // The wheel scrolls the page. With Ctrl, as a pinch sends it, it zooms.
+  plot.addEventListener("wheel", (event) => event.ctrlKey || event.metaKey || event.stopPropagation(), { capture: true, passive: true });
+  keepFitted(plot);
+}

@@ -1,0 +1,89 @@
+// The rows, and which of them the search, the filters and the lasso leave selected.
+const state = {
+  table: null,
+  map: null,
+  rows: [],
+  selected: [], // in the table's order
+  colour: "routed_skill",
+  search: "",
+  filters: new Map(), // a facet's name to the set of its chosen categories
+  lasso: null, // { keys, outline }
+  sort: null, // { column, direction }
+  focus: null,
+};
+
+const facetNamed = (name) => state.table.facets.find((facet) => facet.name === name);
+const categoryOf = (row, facet) => facet.categories[row.category[facet.name]];
+
+function takeTable(table) {
+  const { columns, facets } = table;
+  const names = Object.keys(columns);
+  const sorted = facets.filter((facet) => facet.categories);
+  const places = sorted.map((facet) => new Map(facet.categories.map((category, i) => [category.name, i])));
+  state.table = table;
+  state.rows = columns.id.map((id, index) => {
+    const row = { index, key: `${columns.round[index]} ${id}`, category: {} };
+    for (const name of names) row[name] = columns[name][index];
+    sorted.forEach((facet, i) => {
+      row.category[facet.name] = places[i].get(String(row[facet.name])) ?? facet.categories.length - 1;
+    });
+    row.text = folded([id, row.question, row.attempt, row.final_answer, row.known_answers].join("\n"));
+    return row;
+  });
+  state.focus = state.rows.find((row) => row.key === state.focus?.key) ?? null;
+}
+
+function folded(text) {
+  return text.normalize("NFKD").replace(/\p{Diacritic}/gu, "").toLowerCase();
+}
+
+// Leaving one facet's filter out shows what choosing its other categories would add.
+function matching(ignoredFacet) {
+  const words = folded(state.search).split(/\s+/).filter(Boolean);
+  const filters = [...state.filters].filter(([name]) => name !== ignoredFacet).map(([name, chosen]) => [facetNamed(name), chosen]);
+  return state.rows.filter(
+    (row) =>
+      (!state.lasso || state.lasso.keys.has(row.key)) &&
+      filters.every(([facet, chosen]) => chosen.has(categoryOf(row, facet).name)) &&
+      words.every((word) => row.text.includes(word)),
+  );
+}
+
+const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
+
+function select() {
+  state.selected = matching();
+  if (!state.selected.includes(state.focus)) state.focus = null;
+  if (!state.sort) return;
+  const { column, direction } = state.sort;
+  const compare = typeof state.rows[0]?.[column] === "number" ? (a, b) => a - b : alphabetical;
+  state.selected.sort((a, b) => direction * compare(a[column], b[column]));
+}
+
+function toggleFilter(facetName, categoryName) {
+  const chosen = state.filters.get(facetName) ?? new Set();
+  if (!chosen.delete(categoryName)) chosen.add(categoryName);
+  if (chosen.size) state.filters.set(facetName, chosen);
+  else state.filters.delete(facetName);
+}
+
+function clearSelection() {
+  Object.assign(state, { search: "", filters: new Map(), lasso: null, focus: null });
+}
+
+// One row each for the questions whose states lie nearest to the selection's mean state.
+function typicalRows(count) {
+  const sketch = state.map?.sketch;
+  let ranked = state.selected;
+  if (sketch && ranked.length) {
+    const mean = sketch[0].map((_, axis) => ranked.reduce((sum, row) => sum + sketch[row.index][axis], 0) / ranked.length);
+    const distance = (row) => sketch[row.index].reduce((sum, value, axis) => sum + (value - mean[axis]) ** 2, 0);
+    ranked = ranked.map((row) => [distance(row), row]).sort((a, b) => a[0] - b[0]).map(([, row]) => row);
+  }
+  const byQuestion = new Map();
+  for (const row of ranked) {
+    if (byQuestion.size === count) break;
+    if (!byQuestion.has(row.id)) byQuestion.set(row.id, row);
+  }
+  return [...byQuestion.values()];
+}

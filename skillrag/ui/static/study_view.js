@@ -1,0 +1,60 @@
+// For a tab that shows one study, whose name is `props.value`. Gradio provides `server`.
+const find = (selector) => element.querySelector(selector);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const openRun = (study, id, run) => trigger("open_run", { study, id, run });
+
+// An element whose string children stay text.
+function make(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else if (value !== undefined) node.setAttribute(name, value);
+  }
+  node.append(...children.filter((child) => child || child === 0));
+  return node;
+}
+
+let latestRequest = 0;
+
+// The server's view of the study; null if it failed, or if a later request overtook this one.
+async function fetchView(request, doing) {
+  const turn = ++latestRequest;
+  const [root, status] = [find(".sv"), find(".sv-status")];
+  const slow = setTimeout(() => turn === latestRequest && status.replaceChildren(make("i", { class: "sr-pulse" }), doing), 300);
+  root.dataset.state = "loading";
+  status.replaceChildren();
+  const view = await server
+    .fetch_view({ study: props.value, ...request })
+    .then(JSON.parse)
+    .catch(() => ({ error: "The server did not answer." }));
+  clearTimeout(slow);
+  if (turn !== latestRequest) return null;
+  root.dataset.state = view.error ? "failed" : "ready";
+  status.replaceChildren(...(view.error ? [make("span", { role: "alert", class: "sr-notice" }, view.error)] : []));
+  return view.error ? null : view;
+}
+
+// Loads when the study changes and whenever the tab comes back, since marks and traces may be new.
+function followStudy(load) {
+  let onShow = false;
+  new ResizeObserver(() => {
+    const wasOnShow = onShow;
+    onShow = element.offsetWidth > 0;
+    if (onShow && !wasOnShow) load();
+  }).observe(find(".sv"));
+  watch("value", () => onShow && load());
+}
+
+function download(name, content, type) {
+  const href = URL.createObjectURL(new Blob([content], { type }));
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+// Saves a figure drawn afresh for white paper, so that it looks the same in either theme.
+async function saveFigure(name, format, data, layout, size) {
+  const font = { color: "#1f2937", family: "Helvetica, Arial, sans-serif", size: 14 };
+  const figure = { data, layout: { ...layout, font, paper_bgcolor: "white", plot_bgcolor: "white" } };
+  const address = await Plotly.toImage(figure, { format, ...size, scale: format === "png" ? 2 : 1 });
+  download(`${name}.${format}`, await (await fetch(address)).blob(), format === "png" ? "image/png" : "image/svg+xml");
+}

@@ -1,0 +1,226 @@
+import csv
+import json
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+from playwright.sync_api import expect
+
+from skillrag.errors import SkillRagError
+from skillrag.study import report
+from skillrag.study.benchmarks import benchmark_report
+from skillrag.study.maps import study_map
+from skillrag.study.tries import TRIES
+from skillrag.ui.atlas.view import atlas_view
+from skillrag.ui.recordings import open_recording
+from tests.planted import planted_question, planted_study, without_umap
+
+AWKWARD = '=1+1, "café" <img src=x onerror=window.hit=1> ${window.hit=1}'
+ROWS = ".at-table tr[data-index]"
+DRAWN = (
+    "Object.fromEntries(document.querySelector('.at-plot').data.slice(2).map(t => [t.name, t.x]))"
+)
+
+
+@pytest.fixture(autouse=True)
+def quick_maps(monkeypatch):
+    without_umap(monkeypatch)
+
+
+def awkward_question(n):
+    question = planted_question(n)
+    return replace(question, question=AWKWARD) if n == 7 else question
+
+
+def no_model(*_):
+    raise SkillRagError("No model is wanted.")
+
+
+def choose_study(page, name):
+    page.locator("#study input").click()
+    page.get_by_role("option", name=name, exact=True).click()
+
+
+def open_tab(visit, tab, study):
+    page = visit(no_model)
+    choose_study(page, study)
+    page.get_by_role("tab", name=tab).click()
+    return page
+
+
+def pixel(page, x, y):
+    """Where a place on the atlas's map is in the window."""
+    return page.locator(".at-plot").evaluate(
+        """(plot, [x, y]) => {
+            const [box, { xaxis, yaxis }] = [plot.getBoundingClientRect(), plot._fullLayout];
+            return [box.left + xaxis.l2p(x), box.top + yaxis.l2p(y)];
+        }""",
+        [float(x), float(y)],
+    )
+
+
+def downloaded(page, selector):
+    with page.expect_download() as download:
+        page.locator(selector).click()
+    return download.value.path()
+
+
+def test_click_lasso_filter_and_export(visit):
+    study = planted_study("s", runs=("skill", *TRIES), ask=awkward_question)
+    points = study_map(study).coordinates
+    page = open_tab(visit, "Atlas", "s")
+    count = page.locator(".at-count")
+    expect(count).to_contain_text("48failures, from 48 questions")
+
+    # A click on the map finds the row, even one that was scrolled out of sight.
+    row = 40 + int(abs(points[40:]).sum(1).argmax())
+    question = open_recording("s").failures[row].trace.question
+    page.mouse.move(*pixel(page, *points[row]))
+    expect(page.locator(".at-tip")).to_contain_text(question)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(".at-detail h4")).to_have_text(question)
+    expect(page.locator(f"{ROWS}[aria-selected=true]")).to_contain_text(question)
+    page.keyboard.press("Escape")
+
+    # A lasso around the left of the map selects exactly the points there.
+    xs = sorted(points[:, 0])
+    edge = max(pairwise(xs), key=lambda pair: pair[1] - pair[0])
+    inside = {f"q{n + n // 4}" for n in range(48) if points[n, 0] <= edge[0]}
+    left, bottom = pixel(page, *points.min(0))
+    right, top = pixel(page, sum(edge) / 2, points[:, 1].max())
+    page.mouse.move(right, top - 12)
+    page.mouse.down()
+    for corner in [(right, bottom + 12), (left - 12, bottom + 12), (left - 12, top - 12)]:
+        page.mouse.move(*corner, steps=3)
+    page.mouse.up()
+    expect(count).to_contain_text(f"{len(inside)}of 48")
+    lines = downloaded(page, "[data-export=jsonl]").read_text().splitlines()
+    assert {json.loads(line)["id"] for line in lines} == inside
+    typical = page.locator(".at-typical button").all_text_contents()
+    assert len(typical) == 3
+    assert set(typical) <= {json.loads(line)["question"] for line in lines}
+    count.get_by_role("button", name="Clear").click()
+
+    # Filters add up within a facet, and narrow across facets.
+    for choice, left_over in [
+        ("routed_skill=focus", 12),
+        ("routed_skill=exit", 24),
+        ("data_set=south", 12),
+        ("outcome=answered", 6),
+    ]:
+        page.locator(f".at-facets [data-filter='{choice}']").click()
+        expect(count).to_contain_text(f"{left_over}of 48")
+    expect(page.locator(ROWS)).to_have_count(6)
+    page.get_by_label("Colour by").select_option("fixed_by")
+    page.wait_for_function(f"{DRAWN}['focus (6)'] && {DRAWN}['no skill (0)']")
+    page.get_by_role("button", name="Confidence").click()
+    confidences = page.locator(f"{ROWS} .at-confidence").all_text_contents()
+    assert confidences == sorted(confidences)
+
+    page.get_by_label("Search the failures").fill("CAFE img")
+    expect(page.locator(f"{ROWS} .at-question")).to_have_text([AWKWARD])
+    with downloaded(page, "[data-export=csv]").open(encoding="utf-8-sig", newline="") as file:
+        (record,) = csv.DictReader(file)
+    assert (record["question"], record["fixed_by"]) == (f"'{AWKWARD}", "focus")
+    assert float(record["x"]) == pytest.approx(points[6, 0])
+    assert "focus (1)" in downloaded(page, "#atlas [data-figure=svg]").read_text()
+    assert downloaded(page, "#atlas [data-figure=png]").read_bytes().startswith(b"\x89PNG")
+
+    # Another layer and projection move the points, and keep the selection.
+    page.get_by_label("Layer").select_option("12")
+    expect(page.locator(".at-source")).to_contain_text("UMAP of layer 12")
+    page.get_by_role("button", name="t-SNE").click()
+    expect(page.locator(".at-source")).to_contain_text("t-SNE of layer 12")
+    x, y = study_map(study, None, 2, "tsne").coordinates[6]
+    assert page.evaluate(DRAWN)["focus (1)"] == [x]
+
+    # A click on a row finds the point, and opens its trajectory.
+    page.locator(ROWS).click()
+    ring = page.locator(".at-focus").bounding_box()
+    centre = [ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2]
+    assert centre == pytest.approx(pixel(page, x, y), abs=1.5)
+    page.get_by_role("button", name="Open trajectory").click()
+    expect(page.locator("#trajectory-head")).to_contain_text(AWKWARD)
+    assert page.evaluate("window.hit") is None
+
+
+def test_a_small_running_study_says_so_and_gets_its_map_as_it_grows(visit):
+    def record(count):
+        unanswered = lambda n: replace(planted_question(n), answers=())  # noqa: E731
+        planted_study("s", 30, runs=("single",), recorded=count, ask=unanswered)
+
+    record(5)
+    page = open_tab(visit, "Atlas", "s")
+    expect(page.locator(".at-no-map")).to_contain_text(
+        "at least 10 failure states, and there are 4"
+    )
+    expect(page.locator(".at-running")).to_contain_text("failures of single. 5 of 30 questions")
+    expect(page.locator(ROWS)).to_have_count(4)
+    record(20)
+    page.locator(".at-running button").click()
+    expect(page.locator(".at-plot .point")).to_have_count(16)
+
+    page.get_by_role("tab", name="Analysis").click()
+    expect(page.locator(".an-sentence")).to_contain_text("too little to test")
+    expect(page.locator(".an-gate")).to_contain_text("this study has none")
+    choose_study(page, "starter")
+    page.get_by_role("tab", name="Atlas").click()
+    expect(page.locator(".at-plot .point")).to_have_count(len(open_recording("starter").failures))
+
+
+def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
+    rows = [
+        {"id": n, "method": it, "acc": it == "skill"} for n in "ab" for it in ("single", "skill")
+    ]
+    (tmp_path / "nq.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setattr(report, "benchmark_report", lambda: benchmark_report(tmp_path))
+    runs = ("single", "probing", "skill", "free", *TRIES)
+    numbers = report.study_report(planted_study("s", runs=runs, ask=awkward_question))
+    page = open_tab(visit, "Analysis", "s")
+
+    expect(page.locator(".an-sentence")).to_have_text(numbers["claim"]["sentence"])
+    expect(page.locator("[data-panel=B] .point")).to_have_count(48)
+    expect(page.locator("[data-panel=D]")).to_contain_text("this study has no invented run")
+    expect(page.locator("[data-target=fixable] .point")).to_have_count(3)
+    benchmarks = page.locator("table[data-measure=acc]")
+    expect(benchmarks.locator("[data-benchmark=nq]")).to_contain_text("+100.0")
+    expect(benchmarks.locator("[data-benchmark=musique]")).to_contain_text("not recorded")
+    page.get_by_role("button", name="EM", exact=True).click()
+    expect(benchmarks).to_be_hidden()
+
+    facts = page.locator(".an-threshold dd b")
+    expect(facts).to_have_text(["80.0", "0.0"])
+    page.get_by_label("Gate threshold to replay").fill("10")
+    expect(facts).to_have_text(["20.0", "100.0"])
+    page.get_by_role("button", name="First gate only").click()
+    expect(facts).to_have_text(["20.0", "20.0"])
+
+    assert json.loads(downloaded(page, ".an-download").read_text())["gate"] == numbers["gate"]
+    assert "The four skills" in downloaded(page, "#analysis [data-figure=svg]").read_text()
+    box = page.locator("[data-panel=B] .point").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    hovered = page.locator("[data-panel=B] .hovertext .line").first.text_content()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#trajectory-head")).to_contain_text(hovered.strip())
+    assert page.evaluate("window.hit") is None
+
+
+@pytest.mark.parametrize(
+    ("study", "request_", "message"),
+    [
+        ("../up", {}, "cannot name a study"),
+        ("starter", {"layer": 999}, "no states from layer 999"),
+        ("starter", {"projection": "../x"}, "Unknown projection"),
+    ],
+)
+def test_a_bad_request_is_refused_by_name(study, request_, message):
+    with pytest.raises(SkillRagError, match=message):
+        atlas_view(study, request_)
+
+
+def test_a_recording_knows_what_fixed_each_question():
+    planted_study("s", 5, runs=("skill", *TRIES))
+    recording = open_recording("s")
+    assert [recording.fixed_by(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
