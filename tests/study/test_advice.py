@@ -69,11 +69,9 @@ def test_a_lower_threshold_that_helps(tmp_path):
 
 
 def test_other_methods_report_their_losses(tmp_path):
-    advice = advice_on(faults.study(tmp_path, methods=["skill", "single"]))[
-        "Use the single method"
-    ]
+    advice = advice_on(faults.study(tmp_path, methods=["skill", "single"]))["Use the single method"]
     assert (advice.helped, advice.harmed) == ((causes.GATE_REJECTED,), ())
-    assert "1 of these 9, and wrong on 0 of 1" in advice.finding
+    assert "1 of these 9, and wrong on 0 of the 1" in advice.finding
 
 
 def test_added_documents_are_noticed(tmp_path):

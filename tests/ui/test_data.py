@@ -121,9 +121,13 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
     click(page, "Next: Study")
     tab.get_by_label("Retriever", exact=True).click()
     page.get_by_role("option", name="links").click()
+    tab.get_by_label("Files (all if empty)").click()
+    expect(page.get_by_role("option", name="handbook/leave.md")).to_be_visible()
+    tab.get_by_label("Gate threshold").fill("0.9")
     click(page, "Run the study")
     expect(tab.locator(".sd-study")).to_contain_text("20 of 20 questions")
-    assert Study.open("office-1").note("setup")["retriever"] == "links"
+    setup = Study.open("office-1").note("setup")
+    assert (setup["retriever"], setup["threshold"]) == ("links", 0.9)
     expect(page.locator("#study input")).to_have_value("office-1")
 
     click(page, "See why answers failed")
@@ -182,13 +186,13 @@ def test_pasted_questions_run_stop_and_resume_while_a_live_one_is_answered(page,
     click(page, re.compile("^starter$"))
     expect(tab.locator(".sd-chunk").first).to_be_visible()
     click(page, "Next: Questions")
-    tab.get_by_label("Or paste").fill("\n".join(f"Who made kettle {n}?" for n in range(30)))
+    tab.get_by_label("Or paste").fill("\n".join(f"Who made kettle {n}?" for n in range(80)))
     click(page, "Use these questions")
     expect(tab).to_contain_text("Without an answer, a study still shows the route")
     click(page, "Run the model")
     runtime.model.pause = 0.05
     click(page, "Run the study")
-    expect(tab.locator(".sd-progress")).to_contain_text("of 30 questions")
+    expect(tab.locator(".sd-progress")).to_contain_text("of 80 questions")
 
     page.get_by_role("tab", name="Ask").click()
     page.locator("#question input").fill("What does the boiler burn?")
@@ -199,9 +203,9 @@ def test_pasted_questions_run_stop_and_resume_while_a_live_one_is_answered(page,
     expect(tab.locator(".sd-study")).to_contain_text("unfinished")
     runtime.model.pause = 0
     click(page, "Resume")
-    expect(tab.locator(".sd-study")).to_contain_text("30 of 30 questions")
+    expect(tab.locator(".sd-study")).to_contain_text("80 of 80 questions")
     click(page, "See why answers failed")
-    expect(tab.locator(".sd-causes")).to_contain_text("Nobody has judged 30 answers")
+    expect(tab.locator(".sd-causes")).to_contain_text("Nobody has judged 80 answers")
 
 
 def test_the_shipped_study_has_a_breakdown_and_encoders_on_request(page, monkeypatch):

@@ -61,7 +61,7 @@ def higher_threshold(found: Breakdown) -> Iterator[Advice]:
             "By the recorded confidences, the gate then turns down {}",
             wrong,
             turned_down,
-            "also {}",
+            "turns down {}",
             right,
             turned_down,
         )

@@ -49,7 +49,7 @@ def measured(
     harmed = tuple(each.question.id for each in right if harms(each))
     finding = gain.format(f"{len(helped)} of these {len(wrong)}")
     if right:
-        finding += ", and " + loss.format(f"{len(harmed)} of {len(right)} now answered rightly")
+        finding += ", and " + loss.format(f"{len(harmed)} of the {len(right)} that went right")
     causes = {each.cause.name for each in wrong if each.cause}
     share = intervals.share(outcomes)
     assert share is not None

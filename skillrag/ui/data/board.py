@@ -130,7 +130,8 @@ class Board:
         busy, updates = self._busy(desk), {}
         if desk.started and desk.started.ended.is_set():
             if desk.started.progress.unit == "question" and desk.started.progress.done:
-                updates = self.show_study(desk, desk.started.name)
+                desk.ran = desk.started.name
+                updates = self.show_study(desk, desk.ran)
             desk.started = None
         before = dict(desk.tasks)
         # The step bar comes first on the page and last here, since it sums up the others.

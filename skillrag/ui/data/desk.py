@@ -42,6 +42,7 @@ class Desk:
     study: str = STARTER
     started: StudyRun | None = None
     """The study to show when it ends."""
+    ran: str = ""
     run: str | None = None
     group: str = ""
     """Whose questions are listed: a cause, a piece of advice, or the answers not judged."""

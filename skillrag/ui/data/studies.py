@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
 from skillrag.retrieval.store import collection_names
 from skillrag.settings import METHODS
@@ -47,20 +48,31 @@ def add_step(board: Board) -> None:
         # Hidden but mounted, so that the form still offers the files of step 1's collection.
         form.collection.visible, form.method.visible = "hidden", False
         board.keep_up(form.collection, "study", _chosen_collection)
-        tokens = gr.Slider(16, 2000, start.passage_tokens, step=1, label="Tokens per passage")
+        with gr.Row():
+            tokens = gr.Slider(16, 2000, start.passage_tokens, step=1, label="Tokens per passage")
+            threshold = gr.Textbox(
+                "" if start.threshold is None else str(start.threshold),
+                label="Gate threshold",
+                placeholder="As calibrated, or from 0 to 1",
+                max_lines=1,
+            )
     run = gr.Button("Run the study", variant="primary")
     board.view("studies", "study", lambda desk: _standings(desk, board))
-    fields = list(form.inputs)
+    inputs = [name, methods, tries, tokens, threshold, *form.inputs]
 
-    def begin(desk: Desk, name: str, methods: list[str], tries: bool, *values: Any) -> None:
-        collection, chosen = desk.ready(), form.settings(dict(zip(fields, values, strict=False)))
+    def begin(desk: Desk, *values: Any) -> None:
+        collection, chosen = desk.ready(), dict(zip(inputs, values, strict=True))
         desk.started = actions.start_study(
             host,
-            (name or "").strip() or _free_name(desk.name),
+            (chosen[name] or "").strip() or _free_name(desk.name),
             resolved(desk, collection)[0],
             collection,
-            Plan(tuple(methods), bool(tries)),
-            replace(chosen, passage_tokens=values[-1]),
+            Plan(tuple(chosen[methods]), bool(chosen[tries])),
+            replace(
+                form.settings(chosen),
+                passage_tokens=chosen[tokens],
+                threshold=_threshold(chosen[threshold]),
+            ),
         )
 
     def resume(desk: Desk, click: Click) -> None:
@@ -70,13 +82,20 @@ def add_step(board: Board) -> None:
         desk.step = "causes"
         return board.show_study(desk, Study.open(click.key).name)
 
-    board.on(run.click, begin, name, methods, tries, *fields, tokens)
+    board.on(run.click, begin, *inputs)
     board.actions(resume=resume, show_study=show, stop_study=lambda *_: actions.stop_study(host))
 
 
 def _chosen_collection(desk: Desk) -> Any:
     names = collection_names()
     return gr.update(choices=names, value=desk.name if desk.name in names else STARTER)
+
+
+def _threshold(text: str | None) -> float | None:
+    try:
+        return float(text) if text and text.strip() else None
+    except ValueError:
+        raise SkillRagError(f"The threshold must be from 0 to 1, not {text!r}.") from None
 
 
 def _free_name(collection: str) -> str:

@@ -52,4 +52,6 @@ def _step_bar(desk: Desk) -> str:
             done["retrieval"] = f"Best: {task.result.best.retriever}"
     if desk.questions:
         done["questions"] = f"{len(desk.questions):,} from {desk.origin}"
+    if desk.ran:
+        done["study"] = f"Ran {desk.ran}"
     return render("data/steps", steps=STEPS, desk=desk, done=done)
