@@ -14,6 +14,7 @@ from skillrag.retrieval import encoders
 from skillrag.study.causes import study_causes
 from skillrag.study.marks import marks_of
 from skillrag.study.store import Study
+from tests.planted import without_umap
 from tests.scripted import runtime_of, script
 
 HOSTILE = "<img src=//example.invalid/x onerror=window.hit=1> ${window.hit=1} {{x}}"
@@ -72,7 +73,8 @@ def runtime():
 
 
 @pytest.fixture
-def page(visit, runtime):
+def page(visit, runtime, monkeypatch):
+    without_umap(monkeypatch)
     page = visit(lambda *_: runtime)
     page.get_by_role("tab", name="Your data").click()
     return page
@@ -150,7 +152,7 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
     click(page, "See them on the map")
     expect(page.locator(".at-plot")).to_be_visible()
     page.get_by_label("Colour by").select_option("cause")
-    expect(page.locator(".at-legend")).to_contain_text("never retrieved")
+    expect(page.locator(".at-legend")).to_contain_text("in the prompt but not used")
     expect(page.locator(".at-table")).to_contain_text("kettle K1")
     assert page.evaluate("window.hit") is None
 

@@ -41,7 +41,7 @@ def add_step(board: Board) -> None:
             label="Try every skill",
             info="At each first failure, to see which repair really works. Slower.",
             scale=2,
-            min_width=240,
+            elem_id="data-tries",
         )
     with gr.Accordion("Retriever and other settings", open=True):
         form = SettingsForm(start)
