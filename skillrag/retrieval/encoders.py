@@ -91,7 +91,8 @@ class Reranker:
                 logits = self._runner.run(self._model.predict, new, activation_fn=lambda it: it)
                 self._logits.update(zip(new, map(float, logits), strict=True))
             # In float64, where the best passages do not all round to 1.
-            return 1 / (1 + np.exp(-np.array([self._logits[query, text] for text in texts])))
+            known = np.array([self._logits[query, text] for text in texts])
+        return np.asarray(1 / (1 + np.exp(-known)), dtype=np.float64)
 
 
 class _Runner:

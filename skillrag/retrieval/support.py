@@ -114,11 +114,11 @@ class Resolver:
                     and (match["row"] == "" or (place[1] == "page") == (match["row"] is None))
                 ]
         if match := _AFTER_FILE.fullmatch(text):
-            place = _plain(match["place"])
+            heading = _plain(match["place"])
             return [
                 passage
                 for passage in self._of(match["file"])
-                if place in _plain(f"{passage.source.partition(', ')[2]} {passage.title}")
+                if heading in _plain(f"{passage.source.partition(', ')[2]} {passage.title}")
             ]
         return []
 

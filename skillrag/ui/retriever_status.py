@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skillrag.errors import one_line
 from skillrag.progress import Progress
-from skillrag.retrieval.language import language_notices
+from skillrag.retrieval.language import encoder_notice
 from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 
@@ -25,7 +25,7 @@ class _Superseded(Exception):
     pass
 
 
-def statuses(choosing: Choosing, name: str, settings: Settings, model_name: str) -> Iterator[str]:
+def statuses(choosing: Choosing, name: str, settings: Settings) -> Iterator[str]:
     choosing.turn += 1
     turn, wanted = choosing.turn, True
     progress: Progress | None = None
@@ -39,7 +39,8 @@ def statuses(choosing: Choosing, name: str, settings: Settings, model_name: str)
 
     def prepare() -> None:
         collection = open_collection(name)
-        notices.extend(language_notices(collection, settings, model_name))
+        if notice := encoder_notice(collection, settings):
+            notices.append(notice)
         collection.prepare(settings, report)
 
     worker = ThreadPoolExecutor(1)

@@ -1,7 +1,7 @@
 """The page's controls for how a question is run."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,9 +21,8 @@ _RETRIEVAL = ("retriever", "rerank", "encoder", "files")
 
 
 class SettingsForm:
-    def __init__(self, start: Settings, model_name: Callable[[], str] = lambda: "") -> None:
-        """`model_name` names the running model, for a notice about the collection's language."""
-        self._start, self._model_name = start, model_name
+    def __init__(self, start: Settings) -> None:
+        self._start = start
         with gr.Row():
             self.collection = gr.Dropdown(collection_names(), value=STARTER, label="Collection")
             self.method = gr.Dropdown(list(METHODS), value="skill", label="Method")
@@ -76,7 +75,7 @@ class SettingsForm:
 
     def _status(self, choosing: Choosing, collection: str, *chosen: Any) -> Iterator[str]:
         settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
-        yield from statuses(choosing, collection, settings, self._model_name())
+        yield from statuses(choosing, collection, settings)
 
     def _values(self, settings: Settings) -> list[Any]:
         shown = {

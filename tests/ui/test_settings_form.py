@@ -24,7 +24,7 @@ def german(tmp_path, monkeypatch):
 
 def test_choosing_a_retriever_gets_it_ready(browser, german):
     with gr.Blocks(analytics_enabled=False) as app:
-        form = SettingsForm(Settings(), lambda: "SmolLM2-135M")
+        form = SettingsForm(Settings())
         shown = gr.Textbox(label="Chosen")
         gr.Button("Show").click(lambda values: repr(form.settings(values)), form.inputs, shown)
     _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
@@ -43,7 +43,6 @@ def test_choosing_a_retriever_gets_it_ready(browser, german):
         status = page.locator("#retriever-status")
         expect_chosen(Settings())
         choose("Collection", "firma")
-        expect(status).to_contain_text("mostly in German, and SmolLM2-135M")
         choose("Retriever", "hybrid")
         expect(status).to_contain_text("--encoder multilingual")
         choose("Encoder", "multilingual")
@@ -76,9 +75,9 @@ def test_a_later_choice_stops_the_work_for_an_earlier_one(german, monkeypatch):
 
     monkeypatch.setattr(encoders, "encoder", endless)
     choosing = Choosing()
-    first = statuses(choosing, "firma", Settings(retriever="dense"), "")
+    first = statuses(choosing, "firma", Settings(retriever="dense"))
     assert any("Embedding: 1,200 of 5,000 passages" in line for line in first)
-    *_, refusal = statuses(choosing, "firma", Settings(files=("<img>",)), "")
+    *_, refusal = statuses(choosing, "firma", Settings(files=("<img>",)))
     assert "no file named &#x27;&lt;img&gt;" in refusal
     assert list(first) == []
     assert stopped.wait(10)
