@@ -46,7 +46,8 @@ def _vectors(
     lengths: dict[int, int] = {}
     unstored = (pair for pair in enumerate(map(encoded_text, passages)) if not is_stored(*pair))
     while some := dict(islice(unstored, _MEASURED_AT_ONCE)):
-        report(Progress("Looking for passages to embed", max(some) + 1, len(passages), "passages"))
+        if lengths:
+            report(Progress("Sorting by length", min(some), len(passages), "passages"))
         lengths.update(zip(some, encoder.lengths(list(some.values())), strict=True))
     # Like lengths waste little on padding. Longest first, so the time left is never understated.
     missing = sorted(lengths, key=lambda position: -lengths[position])
