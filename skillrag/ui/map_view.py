@@ -1,6 +1,7 @@
 """The clickable map: recorded failures as plain data, drawn in the browser by `map.js`."""
 
 import html
+import json
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -22,10 +23,13 @@ def map_component(
     return plotting_component(markup, ["map.js"], path, elem_id=elem_id, groups=groups)
 
 
-def point_groups(failure_map: FailureMap | None) -> list[dict[str, Any]]:
-    """The recorded failures, one group per routed skill."""
+def point_groups(failure_map: FailureMap | None) -> str:
+    """The recorded failures as JSON, one group per routed skill.
+
+    Text, because Gradio copies every prop at each update of the page, and objects copy slowly.
+    """
     if failure_map is None:
-        return []
+        return "[]"
     placed = list(zip(failure_map.failures, failure_map.coordinates.tolist(), strict=True))
     groups = []
     for skill in [*SKILLS, None]:
@@ -42,7 +46,7 @@ def point_groups(failure_map: FailureMap | None) -> list[dict[str, Any]]:
                 "hover": [_hover(f.trace.question, f.index, f.round) for f, _ in members],
             }
         )
-    return groups
+    return json.dumps(groups)
 
 
 def path_of(

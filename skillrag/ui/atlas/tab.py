@@ -7,7 +7,8 @@ from skillrag.ui.shell import Shell
 from skillrag.ui.study_view import add_study_view
 
 _SCRIPTS = [
-    f"atlas/{name}.js" for name in ("selection", "map", "table", "summary", "export", "page")
+    f"atlas/{name}.js"
+    for name in ("selection", "map", "canvas", "table", "summary", "export", "page")
 ]
 
 

@@ -38,7 +38,7 @@ function pathTraces({ name, path }, order, several) {
 }
 
 function draw() {
-  const groups = copy(props.groups ?? []);
+  const groups = JSON.parse(props.groups ?? "[]");
   const paths = copy(props.value?.paths ?? [{ path: props.value?.path ?? [] }]);
   const state = JSON.stringify([theme().ink, groups, paths]);
   if (state === drawn) return Promise.resolve();
@@ -66,7 +66,7 @@ function draw() {
     yaxis: { visible: false },
   };
   const trajectories = paths.flatMap((path, order) => pathTraces(path, order, several));
-  const traces = [...recorded, ...trajectories].map((trace) => ({ ...trace, type: scatterType(count) }));
+  const traces = [...recorded, ...trajectories].map((trace) => ({ ...trace, type: count > MOST_AS_SVG ? "scattergl" : "scatter" }));
   return Plotly.react(plot, traces, layout, config);
 }
 

@@ -14,7 +14,7 @@ const copy = (data) => JSON.parse(JSON.stringify(data));
 const plain = (text) => String(text).replace(/[&<>]/g, (c) => ({ "&": "&amp;", "<": "&lt;", ">": "&gt;" })[c]);
 
 // SVG is sharper, and needs no graphics card; past this many points it is too slow.
-const scatterType = (count) => (count > 1500 ? "scattergl" : "scatter");
+const MOST_AS_SVG = 1500;
 const markerSize = (count) => Math.max(3.5, Math.min(11, 30 / count ** 0.22));
 
 function theme() {

@@ -30,8 +30,7 @@ function sourceLine() {
 
 function exportFigure(format) {
   const facet = facetNamed(state.colour);
-  // Never WebGL, so that the points of an SVG are vectors.
-  const points = pointTraces("scatter");
+  const points = pointTraces();
   if (facet.scale) points[1].marker.colorbar = { title: { text: facet.title }, thickness: 12, len: 0.5, outlinewidth: 0 };
   const title = `${counted(state.selected.length, "failure state")} of the study ${state.table.study}`;
   const layout = {

@@ -24,11 +24,10 @@ function confidenceRange() {
   return [0, Math.ceil(10 * state.rows.reduce((most, row) => Math.max(most, row.confidence), 0.1)) / 10];
 }
 
-function pointTraces(type) {
+function pointTraces() {
   const facet = facetNamed(state.colour);
   const size = markerSize(state.rows.length);
   const trace = (rows, marker, more) => ({
-    type,
     mode: "markers",
     x: rows.map((row) => state.map.x[row.index]),
     y: rows.map((row) => state.map.y[row.index]),
@@ -90,19 +89,32 @@ async function drawMap() {
     showlegend: false,
     margin: { l: 0, r: 0, t: 0, b: 0 },
   };
-  const type = scatterType(state.rows.length);
+  // Plotly offers its lasso only over something that it could select.
+  const points = onCanvas() ? [{ x: [view.x[0]], y: [view.y[0]], mode: "markers", opacity: 0, hoverinfo: "skip" }] : pointTraces();
   const first = !plot.data;
-  await Plotly.react(plot, [densityTrace(), ...pointTraces(type)], layout, { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false });
+  await Plotly.react(plot, [densityTrace(), ...points], layout, { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false });
   if (first) listenToMap();
+  drawCanvas();
   drawOverlay();
 }
 
-function toPixels(x, y) {
+function toPixels(x, y, width = plot.clientWidth, height = plot.clientHeight) {
   const share = (value, [low, high]) => (value - low) / (high - low);
-  return [share(x, view.x) * plot.clientWidth, (1 - share(y, view.y)) * plot.clientHeight];
+  return [share(x, view.x) * width, (1 - share(y, view.y)) * height];
 }
 
-const pixelsOf = (row) => toPixels(state.map.x[row.index], state.map.y[row.index]);
+const placer = (width, height) => (row) => toPixels(state.map.x[row.index], state.map.y[row.index], width, height);
+const pixelsOf = placer();
+
+// A ray from a point inside crosses the outline an odd number of times.
+function encloses({ x: xs, y: ys }, row) {
+  const [x, y] = [state.map.x[row.index], state.map.y[row.index]];
+  let inside = false;
+  for (let i = 0, j = xs.length - 1; i < xs.length; j = i++) {
+    if (ys[i] > y !== ys[j] > y && x < xs[i] + ((xs[j] - xs[i]) * (y - ys[i])) / (ys[j] - ys[i])) inside = !inside;
+  }
+  return inside;
+}
 
 // The lasso's outline, the path of the question in focus, and a ring on the row under the pointer.
 function drawOverlay() {
@@ -144,7 +156,7 @@ function listenToMap() {
   plot.on("plotly_selected", (event) => {
     // A plain click in lasso mode comes here too, with nothing.
     if (!event?.lassoPoints) return;
-    const keys = new Set(event.points.map((point) => state.rows[point.customdata].key));
+    const keys = new Set(state.rows.filter((row) => encloses(event.lassoPoints, row)).map((row) => row.key));
     state.lasso = keys.size ? { keys, outline: event.lassoPoints } : null;
     // Plotly is still finishing the drag.
     setTimeout(redraw);
@@ -154,6 +166,7 @@ function listenToMap() {
       const ends = [0, 1].map((end) => change[`${axis}axis.range[${end}]`]);
       if (ends.every(Number.isFinite)) view[axis] = ends;
     }
+    drawCanvas();
     hover(null);
   };
   plot.on("plotly_relayouting", followAxes);

@@ -54,7 +54,7 @@ function drawSummary() {
   const questions = counted(new Set(selected.map((row) => row.id)).size, "question");
   find(".at-count").replaceChildren(
     make("b", {}, selected.length.toLocaleString("en")),
-    make("span", {}, `${chips.length ? `of ${counted(rows.length, "failure")}` : rows.length === 1 ? "failure" : "failures"}, from ${questions}`),
+    make("span", {}, `${chips.length ? `of ${rows.length.toLocaleString("en")}` : rows.length === 1 ? "failure" : "failures"}, from ${questions}`),
     chips.length ? make("button", { class: "sv-link", onclick: () => (clearSelection(), redraw()) }, "Clear") : "",
   );
   find(".at-chips").replaceChildren(...(chips.length ? chips : [make("span", { class: "sr-muted" }, "Click a bar to filter by it.")]));
