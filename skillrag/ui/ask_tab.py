@@ -169,7 +169,7 @@ def _outputs(frame: Frame, recorded: bool) -> tuple[Any, ...]:
 def _inspect(visit: Visit) -> Any:
     match visit.run:
         case Recorded(study, question_id):
-            return Opened(study, question_id)
+            return Opened(study, question_id, open_recording(study).run)
         case Live(trace, digest):
             try:
                 return Opened(visit.shown.study.name, "", keep(trace, digest))

@@ -11,7 +11,6 @@ from skillrag.events import Answering, Began, Event, Writing, replay
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
-from skillrag.study.marks import with_marks
 from skillrag.trace import Round, Trace
 from skillrag.ui.host import Host
 from skillrag.ui.recordings import Recording, open_recording
@@ -70,8 +69,7 @@ class Visit:
     def begin(self, recording: Recording, trace: Trace) -> Timeline:
         """Put a recorded run on show. Its timeline is still empty."""
         self.run = Recorded(recording.study.name, trace.id, trace.question, trace.collection)
-        (known,) = with_marks([recording.questions[trace.id]], trace.collection)
-        return Timeline(trace.question, known, trace.model)
+        return Timeline(trace.question, recording.questions[trace.id], trace.model)
 
 
 def frame(timeline: Timeline, failure_map: FailureMap | None) -> Frame:

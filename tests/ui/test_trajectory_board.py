@@ -57,10 +57,8 @@ def board(tmp_path, host):
     """A study of one question, which fails for want of the passage `lind`."""
     index_library(tmp_path)
     question = Question("q", QUESTION, ("Tromso",), ("lind",))
-    # Named afresh each time, since recordings are cached by name.
-    name = tmp_path.name[-40:].lstrip("_")
-    run_study(host.runtime, name, [question], open_collection("library"), ["skill"], Settings())
-    return Board.open(Link(name, "q"))
+    run_study(host.runtime, "mine", [question], open_collection("library"), ["skill"], Settings())
+    return Board.open(Link("mine", "q"))
 
 
 def fork(host, board, index=1, parent=None, **changes):

@@ -41,7 +41,7 @@ class Board:
         kept = {run: open_kept(run) for run in link.runs if is_kept(run)}
         finished = recording.study.finished()
         questions = {each.id: each for each in recording.study.questions()}
-        collection = _setup(recording, "collection")
+        collection = recording.collection
         if link.question_id:
             if (question := questions.get(link.question_id)) is None:
                 raise SkillRagError(
@@ -59,7 +59,7 @@ class Board:
             raise SkillRagError(f"The study {link.study!r} has no finished run yet.")
         recorded = tuple(run for id_, run in finished if id_ == question.id)
         board = cls(recording, question, collection, recorded)
-        usual = "skill" if "skill" in recorded or not recorded else recorded[0]
+        usual = recording.run if recording.run in recorded or not recorded else recorded[0]
         for run in link.runs or [usual]:
             if run not in kept:
                 board.add(board.recorded_lane(run))
@@ -90,7 +90,7 @@ class Board:
         trace = study.trace(self.question.id, run[:80], states=True)
         if run != "skill" and "skill" in self.recorded:
             trace = _with_states_of(trace, study.trace(self.question.id, "skill", states=True))
-        return Lane.of(trace, run, _setup(self.recording, "passages"), recorded=True)
+        return Lane.of(trace, run, study.note("setup").get("passages", ""), recorded=True)
 
     def add(self, lane: Lane, beside: Lane | None = None) -> None:
         """`beside` moves to the front, and the new lane stands next to it."""
@@ -146,10 +146,6 @@ class Board:
 def _check_room(lanes: int) -> None:
     if lanes > MAX_LANES:
         raise SkillRagError(f"At most {MAX_LANES} runs stand side by side: close one first.")
-
-
-def _setup(recording: Recording, name: str) -> str:
-    return str((recording.study.note("setup") or {}).get(name, ""))
 
 
 def _asks(trace: Trace, question: Question, collection: str) -> bool:
