@@ -16,8 +16,9 @@ function save({ name, type, text }) {
 
 dialog.addEventListener("submit", (submit) => {
   submit.preventDefault();
-  submit.submitter.disabled = true;
   send(submit.submitter.value);
+  // If the server refuses the fork, it sends the form back as it was, with the reason.
+  dialog.close();
 });
 dialog.addEventListener("keydown", (press) => {
   if (press.key !== "Enter" || press.target.name !== "find" || press.isComposing) return;

@@ -47,7 +47,12 @@ class _TrajectoryTab:
         visitor = gr.State(_Visitor())
         with gr.Row(equal_height=True):
             self._picker = gr.Dropdown(
-                [], label="Recorded question", container=False, scale=8, elem_id="trajectory-picker"
+                [],
+                label="Recorded question",
+                container=False,
+                scale=8,
+                min_width=300,
+                elem_id="trajectory-picker",
             )
             case = gr.Button("The paper's case", min_width=160, elem_id="papers-case")
         self._head = _panel("", "trajectory-head", ["actions.js", "address.js"])
@@ -69,7 +74,10 @@ class _TrajectoryTab:
         forward = [*shown, shell.study, shell.tabs]
         shell.page.load(self._load, visitor, forward, **ACTION)
         shell.opened.change(self._opened, [visitor, shell.opened], forward, **ACTION)
-        case.click(self._papers_case, visitor, forward, **ACTION)
+        # Two events: what only one frame of a stream says may be overtaken by the next frame.
+        case.click(self._open_case, visitor, forward, **ACTION).then(
+            self._complete_case, visitor, shown, **ACTION
+        )
         shell.study.change(self._study_chosen, [visitor, shell.study], shown, **ACTION)
         self._picker.select(self._picked, [visitor, self._picker], shown, **ACTION)
         self._picker.focus(lambda it: _picker_update(it), visitor, self._picker, **ACTION)
@@ -96,14 +104,16 @@ class _TrajectoryTab:
     def _point_clicked(self, visitor: _Visitor, click: gr.EventData) -> _Updates:
         return self._open(visitor, Link(visitor.study, str(getattr(click, "id", ""))), reveal=True)
 
-    def _papers_case(self, visitor: _Visitor) -> Iterator[_Updates]:
+    def _open_case(self, visitor: _Visitor) -> _Updates:
+        return self._bring_forward(visitor, Link(PAPERS_CASE.study, PAPERS_CASE.question_id))
+
+    def _complete_case(self, visitor: _Visitor) -> Iterator[_Updates]:
         """Recorded where the study has the runs, and else live."""
 
         def complete(board: Board) -> Iterator[None]:
             for run in PAPERS_CASE.runs:
                 yield from self._show(board, run)
 
-        yield self._bring_forward(visitor, Link(PAPERS_CASE.study, PAPERS_CASE.question_id))
         yield from self._changing(visitor, complete)
 
     def _act(self, visitor: _Visitor, event: gr.EventData) -> Iterator[_Updates]:
@@ -172,7 +182,6 @@ class _TrajectoryTab:
         except SkillRagError as error:
             yield self._to_dialog(html=point.html(action.form, self._host, str(error)))
             return
-        yield self._to_dialog()
         yield from self._changing(visitor, lambda _: steps)
 
     def _changing(
