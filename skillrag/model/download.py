@@ -6,11 +6,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, snapshot_download
+from huggingface_hub import errors, hf_hub_download, snapshot_download
 from tqdm import tqdm
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.progress import Progress, Report
+from skillrag.progress import Progress, Report, silent
 
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
 _UNWANTED = ["*/*"]
@@ -26,6 +26,22 @@ def model_folder(name: str, report: Report) -> Path:
     if not _is_whole(folder):
         raise SkillRagError(f"{name} is not a usable model: it needs config.json and safetensors.")
     return folder
+
+
+def is_here(name: str) -> bool:
+    return Path(name).expanduser().is_dir() or _cached(name) is not None
+
+
+def check_access(name: str) -> None:
+    """Raise what a download of the model would, without downloading it."""
+    if is_here(name):
+        model_folder(name, silent)
+        return
+    try:
+        # A gated repository lists its files to anyone, so ask for one of them.
+        hf_hub_download(name, "config.json", dry_run=True)
+    except Exception as error:
+        raise _explained(name, error) from error
 
 
 def weights_digest(folder: Path) -> str:
