@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 
 from skillrag.events import Finished
+from skillrag.loop.plans import plan_request
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.model.requests import Reply
@@ -77,10 +78,11 @@ def script(attempt, route=("exit",), rewrite="", plan="", focus=""):
         task = request.messages[-1].content
         if request.options:
             return route[0] if len(route) == 1 else route.pop(0)
+        if request == plan_request(task.removeprefix("Question: ")):
+            return plan
         by_opening = {
             "Diagnosis:": " The passages lack it. And",
             "Formal terms:": rewrite,
-            "Find first:": plan,
             "Known:": focus,
         }
         return by_opening[request.opening] if request.opening in by_opening else attempt(task)

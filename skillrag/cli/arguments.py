@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from skillrag.home import STARTER
 from skillrag.settings import PRECISIONS, PRESETS, RETRIEVERS, ROUTERS, Settings
 
-_SETTINGS = ("k", "rounds", "router", "threshold")
+_SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens")
 _RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files")
 
 
@@ -80,6 +80,7 @@ def add_model_flags(command: ArgumentParser) -> None:
     group.add_argument("--router", choices=ROUTERS, help="default: the one calibration kept")
     group.add_argument("-k", type=int, help="new passages per round; default: 3")
     group.add_argument("--rounds", type=int, help="retrieval rounds at most; default: 3")
+    group.add_argument("--passage-tokens", type=int, metavar="N", help="per passage; default: 200")
     group.add_argument("--threshold", type=float, help="for both gates; default: calibrated")
     group.add_argument("--preset", choices=tuple(PRESETS), help="the paper's settings")
     _add_retriever_flags(command)

@@ -84,6 +84,7 @@ _MAX_ANSWER_TOKENS = 20
 def answer_request(
     question: str, passages: Sequence[Passage], findings: Iterable[str] = ()
 ) -> Request:
+    """With findings, the reply opens with them and the model goes on from there."""
     if passages:
         shots = [
             (_turn(asked, [Passage("", *passage) for passage in evidence]), reply)
@@ -92,8 +93,8 @@ def answer_request(
     else:
         shots = [(_turn(asked), f"{why}\nAnswer: {it}") for asked, why, it in _CLOSED_EXAMPLES]
     instruction = _OPEN_BOOK if passages else _CLOSED_BOOK
-    messages = few_shot(instruction, shots, _turn(question, passages, findings))
-    return Request(messages, max_tokens=_MAX_TOKENS, until=_END_OF_ANSWER)
+    messages = few_shot(instruction, shots, _turn(question, passages))
+    return Request(messages, " ".join(findings), _MAX_TOKENS, _END_OF_ANSWER)
 
 
 def answer(request: Request) -> Program[Reply]:
@@ -102,9 +103,16 @@ def answer(request: Request) -> Program[Reply]:
     if _MARKER.search(reply.text) and parse_answer(reply.text):
         return reply
     # Otherwise a ramble would be scored as the answer, and length alone would earn ACC.
-    opening = _MARKER.split(reply.text)[0].rstrip(" \n*") + "\nAnswer:"
-    ending: Reply = yield Request(request.messages, opening, _MAX_ANSWER_TOKENS, until=r"\w.*\n")
-    return replace(reply, text=opening).followed_by(ending)
+    so_far = _MARKER.split(reply.text)[0].rstrip(" \n*") + "\nAnswer:"
+    ending: Reply = yield Request(
+        request.messages, request.opening + so_far, _MAX_ANSWER_TOKENS, until=r"\w.*\n"
+    )
+    return replace(reply, text=so_far).followed_by(ending)
+
+
+def reasoning_of(text: str) -> str:
+    """What a reply says before its answer, on one line."""
+    return " ".join(_MARKER.split(text)[0].strip(" \n*").split())
 
 
 def few_shot(instruction: str, shots: Sequence[tuple[str, str]], task: str) -> tuple[Message, ...]:
@@ -121,7 +129,10 @@ def passage_line(passage: Passage) -> str:
 
 
 def prompt_digest() -> str:
-    samples = (answer_request("?", []), answer_request("?", [Passage("", "t", "p")], ["f"]))
+    samples = (
+        answer_request("?", []),
+        answer_request("?", [Passage("", "t", "p"), Passage("", "", "f")]),
+    )
     return hashlib.sha256(repr(samples).encode()).hexdigest()[:12]
 
 
@@ -136,10 +147,9 @@ def parse_answer(text: str) -> str:
     return lines[-1] if lines else ""
 
 
-def _turn(question: str, passages: Sequence[Passage] = (), findings: Iterable[str] = ()) -> str:
+def _turn(question: str, passages: Sequence[Passage] = ()) -> str:
     # Evidence comes first and grows at its end, so a later round reuses this one's cache.
     lines = [passage_line(passage) for passage in passages]
-    lines += [f"- {finding}" for finding in findings]
     evidence = "Passages:\n" + "\n".join(lines) + "\n\n" if lines else ""
     return f"{evidence}Question: {question}"
 

@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from skillrag.errors import SkillRagError
 from skillrag.home import ASSETS, check_format, home, replacing
 from skillrag.loop.gates import Head, LayerProbes
-from skillrag.loop.routers import TrainedRouter
+from skillrag.loop.routers import RoutingResults, TrainedRouter
 from skillrag.trace import Estimate, Fingerprint
 
 FORMAT = 1
@@ -28,11 +28,11 @@ class CalibrationCard:
     """Questions per set."""
     heads: dict[str, Head]
     auroc: dict[str, dict[str, Estimate | None]]
-    """Held out, by gate (`before`, `after`), then by form (`full`, `states`, `logprob`)."""
+    """Held out, by stage of the attempt, then by form (`full`, `states`, `logprob`)."""
     trained_router: TrainedRouter
-    router_accuracy: dict[str, Estimate | None]
     router: str
     """The router used unless the settings name one."""
+    routing: RoutingResults | None = None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """What the loop works with."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from skillrag.events import Event
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import Settings
 from skillrag.trace import Fingerprint, Fork, Round, Routing, Verdict
+
+if TYPE_CHECKING:
+    from skillrag.loop.skill import Skill
 
 _Result = TypeVar("_Result")
 
@@ -44,6 +47,7 @@ class Kit:
     router: Router
     fingerprint: Fingerprint
     clip: Callable[[str, int], str]
+    skills: Mapping[str, "Skill"]
     fork: Fork | None = None
 
 

@@ -1,5 +1,6 @@
 """Routers diagnose a failure and choose a skill. Neither ever stands in for the other."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from skillrag.loop.skills import SKILLS
 from skillrag.loop.workbench import ask
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.collection import Collection
-from skillrag.trace import Message, Routing, Signal
+from skillrag.trace import Estimate, Message, Round, Routing, Signal
 
 ROUTING_TASK = (
     "That answer is probably wrong. Diagnose in one sentence why the passages did not "
@@ -23,15 +24,13 @@ class PromptRouter:
     """The paper's: the model explains its own failure, then names a skill."""
 
     def route(self, failure: Failure, collection: Collection) -> Program[Routing]:
-        # A continuation of the failed round, so its passages are not read again.
-        last = failure.last
-        messages = (*last.prompt, Message("assistant", last.text), Message("user", ROUTING_TASK))
+        messages = after_failure(failure.last, ROUTING_TASK)
         written = yield from ask(Request(messages, "Diagnosis:", 48, until=r"\w\w[.!?]\s|\S.*\n"))
         diagnosis = _first_sentence(written)
         options = tuple(f" {name}" for name in SKILLS)
         reply: Reply = yield Request(messages, f"Diagnosis: {diagnosis}\nSkill:", 1, None, options)
         scores = dict(zip(SKILLS, reply.option_scores, strict=True))
-        skill, ruled_out = _choose(scores, failure)
+        skill, ruled_out = best_untried(scores, failure)
         return Routing("prompt", skill, scores, diagnosis, ruled_out=ruled_out)
 
 
@@ -47,14 +46,15 @@ class TrainedRouter:
     bias: tuple[float, ...]
 
     def route(self, failure: Failure, collection: Collection) -> Program[Routing]:
-        yield from ()  # A program like the other router's, though it asks the model nothing.
-        seen = signals(failure.question, failure.last.passages, collection)
-        values = np.array([seen[name] for name in self.signals])
-        pushes = np.array(self.weights) * (values - self.mean) / self.scale
+        second_opinion = yield from PromptRouter().route(failure, collection)
+        # It learned from first failures, and skills narrow the evidence, so it reads that one.
+        first = next((each for each in failure.rounds if not each.closed_book), failure.last)
+        seen = signals(failure.question, first.passages, collection)
+        values, pushes = self._weigh(seen)
         logits = pushes.sum(1) + self.bias
         odds = np.exp(logits - logits.max())
         scores = dict(zip(self.skills, (odds / odds.sum()).tolist(), strict=True))
-        skill, ruled_out = _choose(scores, failure)
+        skill, ruled_out = best_untried(scores, failure)
         toward = pushes[self.skills.index(skill)]
         strongest = [i for i in np.argsort(-toward)[:_SIGNALS_SHOWN] if toward[i] > 0]
         shown = tuple(
@@ -65,10 +65,35 @@ class TrainedRouter:
             for i in strongest
         )
         diagnosis = f"Strongest signals: {diagnosis}." if shown else "No signal spoke for it."
-        return Routing("trained", skill, scores, diagnosis, shown, ruled_out)
+        return Routing("trained", skill, scores, diagnosis, shown, ruled_out, second_opinion.skill)
+
+    def first_choice(self, seen: Mapping[str, float]) -> str:
+        return self.skills[int(np.argmax(self._weigh(seen)[1].sum(1) + self.bias))]
+
+    def _weigh(self, seen: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
+        """The signals' values, and how far each pushes toward each skill."""
+        values = np.array([seen[name] for name in self.signals])
+        return values, np.array(self.weights) * (values - self.mean) / self.scale
 
 
-def _choose(scores: dict[str, float], failure: Failure) -> tuple[str, tuple[str, ...]]:
+@dataclass(frozen=True)
+class RoutingResults:
+    """Shares of the wrong answers to answerable questions that one skill puts right."""
+
+    fixed: dict[str, Estimate | None]
+    """By router, then at random, with each skill always, and with the best possible choice."""
+    regret: dict[str, Estimate | None]
+    """By router: the share that it leaves wrong though some skill fixes them."""
+    exits: dict[str, dict[str, Estimate | None]]
+    """By router: how often it gives up on `answerable` and on `unanswerable` questions."""
+
+
+def after_failure(failed: Round, task: str) -> tuple[Message, ...]:
+    """A continuation of the failed round, so that its passages are not read again."""
+    return (*failed.prompt, Message("assistant", failed.text), Message("user", task))
+
+
+def best_untried(scores: dict[str, float], failure: Failure) -> tuple[str, tuple[str, ...]]:
     """The best skill not yet tried: decoding is greedy, so a second try would repeat the first."""
     tried = tuple(round_.skill for round_ in failure.rounds if round_.skill)
     return max((name for name in scores if name not in tried), key=scores.__getitem__), tried

@@ -11,7 +11,8 @@ from skillrag.loop.driver import stream
 from skillrag.loop.forking import forked
 from skillrag.loop.gates import ProberGate, TokenProbabilityGate
 from skillrag.loop.kit import Gate, Kit, Router
-from skillrag.loop.routers import PromptRouter
+from skillrag.loop.routers import PromptRouter, TrainedRouter
+from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
 from skillrag.model.requests import LanguageModel
 from skillrag.progress import Report, silent
@@ -57,8 +58,9 @@ class Runtime:
         if self.calibration:
             head = self.calibration.card.heads[settings.prober]
             gate = ProberGate(self.calibration.probes, head, settings.threshold)
-        router = self._router(settings.router or self.default_router)
-        return Kit(settings, collection, gate, router, self.fingerprint, self.model.clip)
+        prompted = (settings.router or self.default_router) == "prompt"
+        router: Router = PromptRouter() if prompted else self.trained_router
+        return Kit(settings, collection, gate, router, self.fingerprint, self.model.clip, SKILLS)
 
     def ask(
         self, question: str, collection: Collection, method: str, settings: Settings
@@ -76,9 +78,8 @@ class Runtime:
         program = forked(self.kit(collection, settings), trace, fork, uuid.uuid4().hex[:12])
         return stream(self.model, program)
 
-    def _router(self, name: str) -> Router:
-        if name == "prompt":
-            return PromptRouter()
+    @property
+    def trained_router(self) -> TrainedRouter:
         # It reads no hidden states, so the shipped one serves any model.
         for calibration in [self.calibration] if self.calibration else shipped_calibrations():
             return calibration.card.trained_router

@@ -12,8 +12,6 @@ class Skill:
     name: str
     cause: str
     """The failure it is for, as the `prompt` router and the user read it."""
-    kind: str
-    """Questions labelled with this kind teach the `trained` router to choose it."""
     order: int
     """Its place in prompts and legends, which also picks its colour and marker."""
     repair: Callable[[Failure, Workbench], Program[None]] | None

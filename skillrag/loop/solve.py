@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from skillrag.events import Began, Finished
 from skillrag.loop.conclusion import conclude
 from skillrag.loop.kit import Failure, Kit, Program, with_replies
-from skillrag.loop.skills import SKILLS
 from skillrag.loop.workbench import Workbench
 from skillrag.model.requests import Reply
 from skillrag.trace import Round, Trace
@@ -52,7 +51,7 @@ def solve(
             routing, replies = yield from with_replies(kit.router.route(failure, kit.collection))
             rounds[-1] = _charged(replace(failure.last, routing=routing), replies)
             yield routing
-            skill, repair = routing.skill, SKILLS[routing.skill].repair
+            skill, repair = routing.skill, kit.skills[routing.skill].repair
             if repair is None:
                 break
             gather = repair(failure, bench)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from statistics import fmean
 
 from skillrag.events import Answering
 from skillrag.loop.answering import answer, answer_request, parse_answer
+from skillrag.loop.evidence import on_subject
 from skillrag.loop.kit import Kit, Program
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.terms import terms
@@ -20,8 +22,9 @@ class Workbench:
     def __init__(self, kit: Kit, earlier: Sequence[Round]) -> None:
         self.kit = kit
         self.steps: list[Search | Note] = []
-        self.findings: list[str] = []
-        """Facts that a skill established, for the attempt to read after the passages."""
+        self._findings: list[str] = []
+        self.readings: list[Reply] = []
+        """The replies behind the findings."""
         self._earlier = tuple(earlier)
         self._evidence = list(earlier[-1].passages if earlier else ())
         self._pinned = {passage.id for passage in kit.fork.pin} if kit.fork else set()
@@ -32,33 +35,40 @@ class Workbench:
         self.steps.append(Note(label, text, malformed))
         yield self.steps[-1]
 
+    def establish(self, finding: str, reading: Reply | None = None) -> None:
+        """Begin the attempt's reasoning with a finding. The gate weighs its `reading` too."""
+        self._findings.append(finding)
+        self.readings += [reading] if reading else []
+
     def is_new(self, query: str) -> bool:
         """Whether the query has something to search for that was not searched for just so."""
         asked = [query for round_ in self._earlier for query in round_.queries]
         asked += [search.query for search in self._searches()]
         return set(terms(query)) not in [set(), *(set(terms(old)) for old in asked)]
 
-    def search(
-        self, query: str, count: int | None = None, all_new: bool = True
-    ) -> Program[list[Passage]]:
-        """Add `count` passages to the evidence: the best new ones, or else simply the best.
+    def search(self, query: str, count: int | None = None) -> Program[list[Passage]]:
+        """Add the best `count` passages that are not evidence already, and return them."""
+        hits = self._hits(query)
+        return (
+            yield from self._add(query, hits, self._unseen(hits)[: count or self.kit.settings.k])
+        )
 
-        Returns the best, new or not.
-        """
-        settings = self.kit.settings
-        count = count or settings.k
-        seen = {passage.id for passage in self._evidence}
-        depth = max(RANKING_DEPTH, count + len(seen))
-        hits = self.kit.collection.search(query, depth, settings)
-        taken = [hit for hit in (hits if all_new else hits[:count]) if hit.id not in seen][:count]
-        yield from self._add(query, hits[:RANKING_DEPTH], taken)
-        return [self._fitted(hit) for hit in hits[:count] if hit.id not in self._barred]
+    def look_up(self, query: str) -> Program[list[Passage]]:
+        """The few passages on the query's own subject, new or not. The new join the evidence."""
+        hits, k = self._hits(query), self.kit.settings.k
+        allowed = [hit for hit in hits if hit.id not in self._barred]
+        if self.is_new(query):
+            chosen = on_subject(query, allowed, k)
+            yield from self._add(query, hits, self._unseen(chosen))
+        else:
+            yield from self.note("Searched before", query)
+            chosen = on_subject(query, [hit for hit in allowed if not self._unseen([hit])], k)
+        return [self._fitted(hit) for hit in chosen]
 
     def pin(self) -> Program[None]:
         """Add the passages that the fork pinned."""
         if self.kit.fork and (pinned := self.kit.fork.pin):
-            seen = {passage.id for passage in self._evidence}
-            yield from self._add("", pinned, [each for each in pinned if each.id not in seen])
+            yield from self._add("", pinned, self._unseen(pinned))
 
     def keep_only(self, useful: Iterable[Passage]) -> None:
         """Set the rest of the evidence aside, since it would lead a small model astray."""
@@ -68,33 +78,47 @@ class Workbench:
         """Answer from the evidence so far, and put the attempt before the gate."""
         self._set_aside_unless({passage.id for passage in self._evidence} - self._barred)
         passages, dropped = self._within_budget()
-        request = answer_request(question, passages, self.findings)
+        request = answer_request(question, passages, self._findings)
         yield Answering()
         reply = yield from answer(request)
+        whole = reduce(Reply.followed_by, [*self.readings, reply])
         return Round(
             skill=skill,
             steps=tuple(self.steps),
             passages=passages,
             dropped=dropped,
             prompt=request.messages,
-            text=reply.text.strip(),
+            text=(request.opening + reply.text).strip(),
             answer=parse_answer(reply.text),
-            logprob=fmean(reply.logprobs),
+            logprob=fmean(whole.logprobs),
             # With nothing found this is the closed-book attempt again, and is judged as strictly.
-            verdict=self.kit.gate.judge(reply, closed_book=not passages),
+            verdict=self.kit.gate.judge(whole, closed_book=not passages),
             cost=reply.cost,
             set_aside=tuple(self._aside),
-            states=reply.states,
+            states=whole.states,
         )
 
     def _searches(self) -> list[Search]:
         return [step for step in self.steps if isinstance(step, Search)]
 
-    def _add(self, query: str, hits: Sequence[Passage], new: Sequence[Passage]) -> Program[None]:
-        fitted = tuple(map(self._fitted, new))
+    def _hits(self, query: str) -> list[Passage]:
+        settings = self.kit.settings
+        depth = max(RANKING_DEPTH, settings.max_passages + len(self._evidence))
+        return self.kit.collection.search(query, depth, settings)
+
+    def _unseen(self, passages: Sequence[Passage]) -> list[Passage]:
+        seen = {passage.id for passage in self._evidence}
+        return [passage for passage in passages if passage.id not in seen]
+
+    def _add(
+        self, query: str, hits: Sequence[Passage], new: Sequence[Passage]
+    ) -> Program[list[Passage]]:
+        fitted = [self._fitted(passage) for passage in new]
         self._evidence += fitted
-        self.steps.append(Search(query, tuple(hit.id for hit in hits), fitted))
+        ranking = tuple(hit.id for hit in hits[:RANKING_DEPTH])
+        self.steps.append(Search(query, ranking, tuple(fitted)))
         yield self.steps[-1]
+        return fitted
 
     def _set_aside_unless(self, kept: set[str]) -> None:
         self._aside += [passage for passage in self._evidence if passage.id not in kept]

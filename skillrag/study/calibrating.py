@@ -1,28 +1,28 @@
 """Calibration: run the model on questions with known answers, then fit a prober and a router."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass
 
-from skillrag import intervals, starter
+from skillrag import starter
 from skillrag.errors import SkillRagError, one_line
 from skillrag.home import STARTER
 from skillrag.loop.calibration import Calibration, CalibrationCard, save_calibration
 from skillrag.loop.driver import drive
-from skillrag.loop.kit import Failure, Kit, Program, with_replies
-from skillrag.loop.routers import PromptRouter
+from skillrag.loop.routers import RoutingResults, TrainedRouter
 from skillrag.loop.runtime import Runtime
-from skillrag.loop.solve import solve
-from skillrag.model.requests import Reply
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
-from skillrag.study.grading import is_right
-from skillrag.study.prober_training import Attempt, train_prober
+from skillrag.study.gathering import Gathered, gather
+from skillrag.study.prober_training import train_prober
 from skillrag.study.replies import StoredReplies
-from skillrag.study.router_training import SKILL_FOR_KIND, train_router
+from skillrag.study.router_training import hidden_support_cases, train_router
+from skillrag.study.trials import routing_results
 from skillrag.trace import Question
+
+TRIED_PER_SET = 60
+_HIDDEN_PER_SET = 20
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class QuestionSet:
     questions: Sequence[Question]
     collection: Collection
 
-
-@dataclass
-class _Gathered:
-    attempts: dict[int, list[Attempt]] = field(default_factory=dict)
-    prompt_choices: dict[Question, str] = field(default_factory=dict)
+    @property
+    def gradable(self) -> list[Question]:
+        return [
+            question for question in self.questions if question.answers or question.unanswerable
+        ]
 
 
 def starter_set() -> QuestionSet:
@@ -48,60 +48,32 @@ def calibrate(
     settings: Settings,
     report: Report = silent,
     stopped: Callable[[], bool] = lambda: False,
+    tried: int | None = None,
 ) -> Calibration | None:
-    """None if `stopped` said so first. Generations are stored, so the next call resumes."""
-    work = [
-        (question, runtime.kit(each.collection, settings))
-        for each in sets
-        for question in each.questions
-        if question.gradable
-    ]
-    if not work:
-        raise SkillRagError("Calibration needs questions with answers, and these have none.")
-    routing_set = starter_set()
-    fitted = train_router(routing_set.questions, routing_set.collection, settings)
-    compared = set() if settings.router else set(fitted.held_out)
-    trained_on = len(work)
-    if compared.isdisjoint(question for question, _ in work):
-        # Only the starter's questions have known kinds: they run just to compare the routers.
-        kit = runtime.kit(routing_set.collection, settings)
-        work += [(question, kit) for question in fitted.held_out if question in compared]
+    """None if `stopped` said so first. Generations are stored, so the next call resumes.
 
-    gathered, shown = _Gathered(), -1
-    programs = [
-        (question, _gather(kit, question, number, question in compared, gathered))
-        for number, (question, kit) in enumerate(work)
-    ]
-    events = drive(runtime.model, programs, StoredReplies(runtime.model.info))
-    for question, event in events:
-        if isinstance(event, Exception) or stopped():
-            events.close()
-            if isinstance(event, Exception):
-                raise SkillRagError(f"Question {question.id} failed: {one_line(event)}") from event
-            return None
-        if len(gathered.attempts) != shown:
-            shown = len(gathered.attempts)
-            report(Progress("Calibrating", shown, len(work), "question"))
-
-    report(Progress("Fitting the prober"))
-    prober = train_prober(
-        [each for number in range(trained_on) for each in gathered.attempts[number]]
-    )
-    # The routers are compared on the same failures, where there are any.
-    judged = list(gathered.prompt_choices or fitted.held_out)
-    accuracy = {
-        router: intervals.share([picks[q] == SKILL_FOR_KIND[q.kind or ""] for q in judged if picks])
-        for router, picks in {"prompt": gathered.prompt_choices, "trained": fitted.held_out}.items()
-    }
-    scored = {router: estimate.value for router, estimate in accuracy.items() if estimate}
+    Every skill is tried on the wrong answers among the first `tried` questions of each set.
+    """
+    if tried is None:
+        # The paper's prober learns from plain attempts alone, and its router learns nothing.
+        tried = 0 if settings.router == "prompt" else TRIED_PER_SET
+    if tried < 0:
+        raise SkillRagError(f"Skills cannot be tried on {tried} questions: give 0 or more.")
+    gathered = _run(runtime, sets, settings, tried, report, stopped)
+    if gathered is None:
+        return None
+    report(Progress("Fitting the prober and the router"))
+    prober = train_prober([attempt for each in gathered for attempt in each.attempts])
+    failures = [each for each in gathered if each.case]
+    router, routing, better = _routers(runtime, sets, settings, failures)
     card = CalibrationCard(
         fingerprint=runtime.fingerprint,
-        trained_on={each.name: sum(q.gradable for q in each.questions) for each in sets},
+        trained_on={each.name: len(each.gradable) for each in sets},
         heads=prober.heads,
         auroc=prober.auroc,
-        trained_router=fitted.router,
-        router_accuracy=accuracy,
-        router=settings.router or max(scored, key=scored.__getitem__),
+        trained_router=router,
+        router=settings.router or better,
+        routing=routing,
     )
     calibration = Calibration(card, prober.probes)
     save_calibration(calibration)
@@ -109,17 +81,63 @@ def calibrate(
     return calibration
 
 
-def _gather(
-    kit: Kit, question: Question, number: int, route: bool, gathered: _Gathered
-) -> Program[None]:
-    attempts = []
-    for method in ("none", "single"):
-        trace, replies = yield from with_replies(solve(kit, question.question, method, question.id))
-        reply = reduce(Reply.followed_by, replies)
-        right = is_right(trace.answer, question)
-        attempts.append(Attempt(question.question, method == "none", right, reply))
-    if route and not attempts[-1].right:
-        failure = Failure(question.question, trace.rounds)
-        routing = yield from PromptRouter().route(failure, kit.collection)
-        gathered.prompt_choices[question] = routing.skill
-    gathered.attempts[number] = attempts
+def _run(
+    runtime: Runtime,
+    sets: Sequence[QuestionSet],
+    settings: Settings,
+    tried: int,
+    report: Report,
+    stopped: Callable[[], bool],
+) -> list[Gathered] | None:
+    gathered, programs = [], []
+    for each in sets:
+        each.collection.prepare(settings, report)
+        kit = runtime.kit(each.collection, settings)
+        # The starter is small, and the only set that is known to need every skill.
+        first = len(each.questions) if tried and each.collection.name == STARTER else tried
+        for number, question in enumerate(each.gradable):
+            gathered.append(Gathered(question))
+            programs.append((question, gather(kit, gathered[-1], number < first)))
+    if not gathered:
+        raise SkillRagError("Calibration needs questions with answers, and these have none.")
+    events, shown = drive(runtime.model, programs, StoredReplies(runtime.model.info)), -1
+    for question, event in events:
+        if isinstance(event, Exception) or stopped():
+            events.close()
+            if isinstance(event, Exception):
+                raise SkillRagError(f"Question {question.id} failed: {one_line(event)}") from event
+            return None
+        if (done := sum(each.done for each in gathered)) != shown:
+            report(Progress("Calibrating", shown := done, len(gathered), "question"))
+    return gathered
+
+
+def _routers(
+    runtime: Runtime, sets: Sequence[QuestionSet], settings: Settings, failures: list[Gathered]
+) -> tuple[TrainedRouter, RoutingResults | None, str]:
+    """The trained router, both routers' held-out results, and the name of the better."""
+    cases = [each.case for each in failures if each.case]
+    if not cases:
+        return runtime.trained_router, None, runtime.default_router
+    hidden = [
+        case
+        for each in sets
+        for case in hidden_support_cases(
+            each.gradable[-_HIDDEN_PER_SET:], each.collection, settings
+        )
+    ]
+    # With too little to learn from, the router in use stays, and is measured as it is.
+    router, held_out = train_router([*cases, *hidden]) or (
+        runtime.trained_router,
+        [runtime.trained_router.first_choice(case.signals) for case in cases],
+    )
+    trials = [case.trial for case in cases]
+    choices = {
+        "trained": held_out[: len(cases)],
+        "prompt": [each.prompt_choice for each in failures],
+    }
+    handled = {
+        name: sum(trial.handled_by(skill) for trial, skill in zip(trials, skills, strict=True))
+        for name, skills in choices.items()
+    }
+    return router, routing_results(trials, choices), max(handled, key=handled.__getitem__)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -19,6 +20,9 @@ from skillrag.loop.gates import STATE_INPUTS, Floats, Head, LayerProbes, head_in
 from skillrag.model.requests import Reply
 from skillrag.trace import Estimate
 
+Stage = Literal["before", "after", "after_skills"]
+"""Closed-book, after one retrieval, or after a skill."""
+
 _FOLDS = 5
 _HIDDEN_UNITS = 16
 # With thousands of inputs and hundreds of examples, the penalty has to be heavy.
@@ -31,9 +35,13 @@ _WRONG_PASS_COST = {True: 4.0, False: 1.5}
 @dataclass(frozen=True)
 class Attempt:
     question: str
-    closed_book: bool
+    stage: Stage
     right: bool
     reply: Reply
+
+    @property
+    def closed_book(self) -> bool:
+        return self.stage == "before"
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,8 @@ def train_prober(attempts: Sequence[Attempt]) -> TrainedProber:
             form: intervals.auroc(right[rows], scores[rows], questions[rows])
             for form, scores in held_out.items()
         }
-        for gate, rows in {"before": closed, "after": ~closed}.items()
+        for gate in get_args(Stage)
+        if (rows := np.array([attempt.stage == gate for attempt in attempts])).any()
     }
     return TrainedProber(_fit_probes(states, right), heads, auroc)
 

@@ -1,51 +1,88 @@
-"""Fitting the `trained` router on questions whose kind of failure is known."""
+"""Fitting the `trained` router on what really repaired each failure."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from skillrag.loop.routers import TrainedRouter
 from skillrag.loop.signals import signals
 from skillrag.loop.skills import SKILLS
 from skillrag.retrieval.collection import Collection
+from skillrag.scoring import score
 from skillrag.settings import Settings
+from skillrag.study.trials import Trial
 from skillrag.trace import Question
 
-SKILL_FOR_KIND = {skill.kind: skill.name for skill in SKILLS.values()}
+_FOLDS = 5
+_FEWEST_PER_SKILL = 5
+_INVERSE_PENALTY = 0.3
+# A hidden question is kept only if this many hits all lack its answer.
+_CHECKED_HITS = 20
 
 
 @dataclass(frozen=True)
-class FittedRouter:
-    router: TrainedRouter
-    held_out: dict[Question, str]
-    """The choice for each question, by a router that had not seen it."""
+class Case:
+    trial: Trial
+    signals: Mapping[str, float]
 
 
-def train_router(
+def hidden_support_cases(
     questions: Sequence[Question], collection: Collection, settings: Settings
-) -> FittedRouter:
-    labels = {each: SKILL_FOR_KIND[each.kind] for each in questions if each.kind in SKILL_FOR_KIND}
-    seen = [
-        signals(text, collection.search(text, settings.k, settings), collection)
-        for text in (each.question for each in labels)
-    ]
-    inputs, targets = np.array([list(row.values()) for row in seen]), list(labels.values())
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, class_weight="balanced"))
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    held_out = cross_val_predict(model, inputs, targets, cv=folds).tolist()
-    scaler, regression = model.fit(inputs, targets)
-    order = [list(regression.classes_).index(name) for name in SKILLS if name in targets]
-    router = TrainedRouter(
-        skills=tuple(regression.classes_[order].tolist()),
-        signals=tuple(seen[0]),
+) -> Iterator[Case]:
+    """More cases for `exit`: questions over the collection without their support."""
+    hidden = {passage_id for question in questions for passage_id in question.support}
+    rest = (
+        [passage for passage in collection.passages if passage.id not in hidden] if hidden else []
+    )
+    if not rest:
+        return
+    lacking = Collection.in_memory(collection.name, rest)
+    for question in (each for each in questions if each.support and each.answers):
+        hits = lacking.search(question.question, _CHECKED_HITS, settings)
+        if not any(score(f"{hit.title} {hit.text}", question.answers).acc for hit in hits):
+            seen = signals(question.question, hits[: settings.k], lacking)
+            yield Case(Trial(question.question, lacks_answer=True), seen)
+
+
+def train_router(cases: Sequence[Case]) -> tuple[TrainedRouter, list[str]] | None:
+    """The router, and each case's skill by one that had not seen its question.
+
+    None where some skill has too few cases to learn from.
+    """
+    counts = Counter(skill for case in cases for skill in case.trial.labels)
+    if min(counts[skill] for skill in SKILLS) < _FEWEST_PER_SKILL:
+        return None
+    questions, held_out = [case.trial.question for case in cases], [""] * len(cases)
+    folds = GroupKFold(_FOLDS, shuffle=True, random_state=0).split(questions, groups=questions)
+    for train, test in folds:
+        router = _fit([cases[row] for row in train])
+        for row in test:
+            held_out[row] = router.first_choice(cases[row].signals)
+    return _fit(cases), held_out
+
+
+def _fit(cases: Sequence[Case]) -> TrainedRouter:
+    # A failure that several skills fixed counts once, shared between them.
+    rows = [(case, skill) for case in cases for skill in case.trial.labels]
+    inputs = np.array([list(case.signals.values()) for case, _ in rows])
+    scaler = StandardScaler().fit(inputs)
+    regression = LogisticRegression(C=_INVERSE_PENALTY).fit(
+        scaler.transform(inputs),
+        [skill for _, skill in rows],
+        [1 / len(case.trial.labels) for case, _ in rows],
+    )
+    learned = regression.classes_.tolist()
+    order = [learned.index(skill) for skill in SKILLS if skill in learned]
+    return TrainedRouter(
+        skills=tuple(learned[index] for index in order),
+        signals=tuple(cases[0].signals),
         mean=tuple(scaler.mean_.tolist()),
         scale=tuple(scaler.scale_.tolist()),
         weights=tuple(map(tuple, regression.coef_[order].tolist())),
         bias=tuple(regression.intercept_[order].tolist()),
     )
-    return FittedRouter(router, dict(zip(labels, held_out, strict=True)))

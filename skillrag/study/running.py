@@ -1,14 +1,16 @@
 """Running a study. Whatever stops it, the same call carries on."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.events import Finished
+from skillrag.events import Event, Finished
 from skillrag.home import STARTER
 from skillrag.loop.driver import drive
 from skillrag.loop.kit import Kit, Program
@@ -16,13 +18,18 @@ from skillrag.loop.routers import ROUTING_TASK
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
 from skillrag.loop.warm_up import warm_up
+from skillrag.model.requests import LanguageModel
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.study.grading import judge
+from skillrag.study.panels import PANELS, free_kit, invent_skills, invented_kit
 from skillrag.study.replies import StoredReplies
 from skillrag.study.store import Study, study_path
 from skillrag.study.tries import TRIES, ForcedRouter
 from skillrag.trace import Question
+
+_INVENTED = "invented skills"
 
 
 def check_new_name(name: str) -> None:
@@ -41,71 +48,98 @@ def run_study(
     try_skills: bool = False,
     report: Report = silent,
     stopped: Callable[[], bool] = lambda: False,
+    panels: bool = False,
 ) -> Study:
     check_new_name(name)
     for method in methods:
         check_choice("method", method, METHODS)
-    runs = [method for method in METHODS if method in methods] + list(TRIES) * try_skills
+    wanted = {*methods, *((PANELS["A"], PANELS["C"]) if panels else ())}
     path = study_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     study, kit = Study(name, path), runtime.kit(collection, settings)
+    kits = {method: kit for method in METHODS if method in wanted}
+    if try_skills:
+        kits |= {run: replace(kit, router=ForcedRouter(skill)) for run, skill in TRIES.items()}
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire(timeout=0)
     except Timeout:
         raise SkillRagError(f"The study {name!r} is running in another process.") from None
     with lock:
+        collection.prepare(settings, report)
         study.begin(_setup(runtime, kit), questions)
-        _run(study, runtime, kit, questions, runs, report, stopped)
+        study.clear_errors()
+        runner = _Runner(study, runtime.model, report, stopped)
+        runner.run(f"Study {name}", questions, kits)
+        if panels and not stopped():
+            _run_panels(runner, kit, questions)
     return study
 
 
-def _run(
-    study: Study,
-    runtime: Runtime,
-    kit: Kit,
-    questions: Sequence[Question],
-    runs: list[str],
-    report: Report,
-    stopped: Callable[[], bool],
-) -> None:
-    finished = set(study.finished())
-    left = {each: [run for run in runs if (each.id, run) not in finished] for each in questions}
-    left = {question: its_runs for question, its_runs in left.items() if its_runs}
+@dataclass(frozen=True)
+class _Runner:
+    study: Study
+    model: LanguageModel
+    report: Report
+    stopped: Callable[[], bool]
 
-    def show() -> None:
-        done = len(questions) - len(left)
-        report(Progress(f"Study {study.name}", done, len(questions), "question"))
+    def run(self, doing: str, questions: Sequence[Question], kits: Mapping[str, Kit]) -> None:
+        """Make and store each question's runs that are not stored yet. `kits` is by run."""
+        finished = set(self.study.finished())
+        left = {each: [run for run in kits if (each.id, run) not in finished] for each in questions}
+        left = {question: runs for question, runs in left.items() if runs}
 
-    study.clear_errors()
-    show()
-    programs = [(question, _each_run(kit, question, list(its))) for question, its in left.items()]
-    events = drive(runtime.model, programs, StoredReplies(runtime.model.info))
-    for question, event in events:
-        if stopped():
-            events.close()
-            return
-        if isinstance(event, Finished):
-            study.add(left[question].pop(0), event.trace)
-        elif isinstance(event, Exception):
-            study.add_error(question.id, one_line(event))
-            left[question].clear()
-        else:
-            continue
-        if not left[question]:
-            del left[question]
-            show()
+        def show() -> None:
+            self.report(Progress(doing, len(questions) - len(left), len(questions), "question"))
+
+        show()
+        programs = [(each, _each_run(each, list(runs), kits)) for each, runs in left.items()]
+        for question, event in self.drive(programs):
+            if isinstance(event, Finished):
+                self.study.add(left[question].pop(0), event.trace)
+            elif isinstance(event, Exception):
+                self.study.add_error(question.id, one_line(event))
+                left[question].clear()
+            else:
+                continue
+            if not left[question]:
+                del left[question]
+                show()
+
+    def drive(
+        self, programs: Sequence[tuple[Question, Program[object]]]
+    ) -> Iterator[tuple[Question, Event | Exception]]:
+        with closing(drive(self.model, programs, StoredReplies(self.model.info))) as events:
+            yield from takewhile(lambda _: not self.stopped(), events)
 
 
-def _each_run(kit: Kit, question: Question, runs: list[str]) -> Program[None]:
+def _each_run(question: Question, runs: list[str], kits: Mapping[str, Kit]) -> Program[None]:
     """One after another, so that later runs find the rounds they share already stored."""
     text = checked_question(question.question)
     for run in runs:
-        if run in TRIES:
-            yield from solve(
-                replace(kit, router=ForcedRouter(TRIES[run])), text, "skill", question.id
-            )
-        else:
-            yield from solve(kit, text, run, question.id)
+        yield from solve(kits[run], text, run if run in METHODS else "skill", question.id)
+
+
+def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> None:
+    """Panels B and D, on the questions that are still wrong after the plain rounds."""
+    study, known = runner.study, {question.id: question for question in questions}
+    wrong = {
+        known[trace.id]: trace.rounds[-1]
+        for trace in study.traces(PANELS["A"])
+        if trace.id in known and judge(trace.answer, known[trace.id]) is False
+    }
+    if not wrong:
+        return
+    runner.run("Panel B", list(wrong), {PANELS["B"]: free_kit(kit)})
+    if not (invented := study.note(_INVENTED) or {}):
+        runner.report(Progress("The model is naming skills for panel D"))
+        inventing = invent_skills(list(wrong.values()), invented)
+        for _, event in runner.drive([(next(iter(wrong)), inventing)]):
+            if isinstance(event, Exception):
+                raise event
+        if runner.stopped():
+            return
+        study.set_note(_INVENTED, invented)
+    runner.run("Panel D", list(wrong), {PANELS["D"]: invented_kit(kit, invented)})
 
 
 def _setup(runtime: Runtime, kit: Kit) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillrag.loop.answering import answer_request, parse_answer
-from skillrag.loop.skills.decompose import fill_in, parse_plan
+from skillrag.loop.comparing import compare
+from skillrag.loop.plans import Plan, fill_in, parse_plan
 from skillrag.scoring import normalise
 from skillrag.trace import Passage
 
@@ -45,17 +46,69 @@ def test_whatever_the_reasoning_the_last_marked_answer_wins(reasoning, answer):
     assert parse_answer(f"{reasoning}\nAnswer: {answer}") == answer.strip()
 
 
-@given(st.text("12.)#* \nab?"), st.lists(st.text(max_size=5), max_size=3))
-def test_any_plan_gives_at_most_three_one_line_steps(text, answers):
-    steps = parse_plan(text)
-    assert len(steps) <= 3
-    assert all(step and "\n" not in step for step in steps)
-    assert all(fill_in(step, answers) == step for step in steps if "#" not in step)
+PLAN_PIECES = [
+    "Find first:",
+    "Compare:",
+    "\n1. ",
+    "Pick:",
+    "|",
+    "X",
+    "Oda",
+    "the a",
+    "\n",
+    "**",
+    " ",
+]
 
 
-def test_a_plan_leaves_the_comparing_to_the_attempt():
-    assert parse_plan("x\n1) **A?**\n2. B?\n3. Is #1 or #2 more?") == ["A?", "B?"]
-    assert fill_in("#1 and #3", [r"a\1"]) == r"a\1 and #3"
+@given(st.lists(st.sampled_from(PLAN_PIECES), max_size=20).map("".join))
+def test_any_plan_comes_to_between_two_and_four_one_line_searches(text):
+    if plan := parse_plan(text):
+        assert 2 <= len(plan.starts) * len(plan.steps) <= 4
+        assert all(step and "\n" not in step for step in plan.steps)
+
+
+@pytest.mark.parametrize(
+    ("text", "plan"),
+    [
+        ("x\n1) **A?**\n2. B?\n3. Is #1 or #2 more?", Plan(("A?", "B?"))),
+        (
+            "Find first: the cook.\n1. Is #1 ill?\n2. So?",
+            Plan(("Who or what is the cook?", "Is X ill?")),
+        ),
+        ("Find first: Oda\n1. A #1?\n2. B #1?", Plan(("A X?", "B X?"), ("Oda",))),
+        ("Compare: A | B\n1. #1?\n2. #2?\nPick: the later", Plan(("X?",), ("A", "B"), "the later")),
+        ("Compare: A and B\n1. X?\n2. And X?", None),
+        ("Find first: the cook\n1. Who cooks?", None),
+    ],
+)
+def test_a_plan_is_parsed(text, plan):
+    assert parse_plan(text) == plan
+
+
+def test_what_was_found_fills_the_blank_as_plain_text():
+    assert fill_in("Is X on SpaceX, or #1?", r"a\1") == r"Is a\1 on SpaceX, or a\1?"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "wanted", "winner"),
+    [
+        ("8 May 1953", "June 6, 1862", "the earlier", "B"),
+        ("8 May 1953", "June 6, 1862", "the younger", "A"),
+        ("2 June 1941", "March 20, 1941", "the later", "A"),
+        ("June 12, 1941", "3 June 1941", "the earlier", "B"),
+        ("753 BC", "330", "the earlier", "A"),
+        ("1,200 people", "950", "the larger", "A"),
+        ("1.5 million", "900,000", "the smaller", "B"),
+        ("1941", "2 June 1941", "the later", None),
+        ("300 metres", "900 feet", "the taller", None),
+        ("unknown", "1941", "the later", None),
+        ("12", "14", "yes or no", None),
+    ],
+)
+def test_two_results_are_weighed_only_where_that_is_clear_cut(a, b, wanted, winner):
+    verdict = compare({"A": a, "B": b}, wanted)
+    assert (verdict and verdict.rpartition("so it is ")[2]) == (winner and f"{winner}.")
 
 
 def test_a_passage_cannot_pose_as_the_question():

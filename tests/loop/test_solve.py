@@ -3,7 +3,7 @@ import pytest
 from skillrag.errors import SkillRagError
 from skillrag.events import Writing, replay
 from skillrag.settings import Settings
-from skillrag.trace import Note, Round, trace_from_json
+from skillrag.trace import Fork, Note, Round, trace_from_json
 from tests.scripted import LIBRARY, knows, run, runtime_of, script
 
 HOPS = "Where did the director of Red Ferry grow up?"
@@ -45,26 +45,51 @@ def test_rewrite_searches_in_new_words_and_keeps_names_and_codes():
 
 def test_decompose_feeds_each_answer_into_the_next_step():
     def attempt(task):
-        if task.endswith("Who directed Red Ferry?"):
-            return "Answer: Oda Lind."
+        if task.endswith("Who or what is the director of Red Ferry?"):
+            return "It is by Oda Lind.\nAnswer: Oda Lind.", 0.95
         return knows("Tromso", "Tromso")(task)
 
-    plan = " the director\n1. Who directed Red Ferry?\n2. Where did #1 grow up?"
+    plan = "Find first: the director of Red Ferry\n1. Where did #1 grow up?"
     last = run(script(attempt, ["decompose"], plan=plan), HOPS).rounds[-1]
-    assert last.queries == ("Who directed Red Ferry?", "Where did Oda Lind grow up?")
+    assert last.queries == (
+        "Who or what is the director of Red Ferry?",
+        "Where did Oda Lind grow up?",
+    )
     assert [step.text for step in last.steps if isinstance(step, Note)][1:] == [
         "Oda Lind",
         "Tromso",
     ]
-    assert {"film", "lind"} <= set(ids(last.passages))
+    assert ids(last.passages) == ["film", "lind"]
+    assert ids(last.set_aside) == ["boat1", "boat2"]
+    assert last.text.startswith("It is by Oda Lind. So.")
     assert last.cost.written_tokens == 4
 
 
-def test_focus_searches_for_the_gap_and_keeps_earlier_evidence_in_front():
+def test_decompose_follows_a_comparison_for_each_side_and_weighs_the_results():
+    years = {"Boat 1": "May 1953", "Boat 2": "1862"}
+
+    def attempt(task):
+        asked = task.rpartition("Question: ")[2]
+        year = next((it for boat, it in years.items() if asked == f"When was {boat} built?"), "no")
+        return (f"In {year}.\nAnswer: {year}", 0.3 if year == "no" else 0.9)
+
+    plan = "Compare: Boat 1 | Boat 2\n1. When was X built?\nPick: the earlier"
+    say = script(attempt, ["decompose", "exit"], plan=plan)
+    last = run(say, "Which is older, Boat 1 or Boat 2?").rounds[2]
+    assert last.queries == ("When was Boat 1 built?", "When was Boat 2 built?")
+    assert last.text.startswith(
+        "In May 1953. In 1862. 1862 is earlier than May 1953, so it is Boat 2."
+    )
+    # The gate weighs the steps' replies with the attempt's own.
+    assert 0.3 < last.confidence < 0.9
+
+
+def test_focus_searches_for_the_gap_and_keeps_the_useful_evidence_in_front():
     say = script(knows("Tromso", "Tromso"), ["focus"], focus=" Oda Lind.\nMissing: Oda Lind youth")
     _, first, second = run(say, HOPS).rounds
     assert second.queries == ("Oda Lind youth",)
-    assert ids(second.passages) == [*ids(first.passages), "lind"]
+    assert ids(second.passages) == ["film", "lind"]
+    assert second.set_aside == first.passages[1:]
     assert "Answer: no" not in second.prompt[-1].content
 
 
@@ -123,12 +148,13 @@ def test_probing_searches_again_with_the_failed_attempt():
 
 
 def test_evidence_over_the_budget_is_dropped_and_kept_in_the_trace():
-    plan = "\n1. Which ferry is numbered 300?\n2. What does Band C cost, and leave?"
-    trace = run(script(NEVER, ["decompose"], plan=plan), "Which ferry?", k=2, rounds=2)
-    first, last = trace.rounds[1:]
-    assert len(last.passages) == 4
-    assert len(last.dropped) == 2
-    assert first.passages[1] in last.dropped
+    say = script(NEVER, ["focus"], focus="x\nMissing: ferry numbered")
+    trace = run(say, "Is Boat 1 or Boat 2 a ferry?", k=1, rounds=2)
+    runtime = runtime_of(say)
+    pinned = Fork(2, query="ferry", pin=tuple(LIBRARY.passages[2:3]))
+    *_, end = runtime.fork(trace, pinned, LIBRARY, trace.settings)
+    first, last = end.trace.rounds[1:]
+    assert (len(last.passages), last.dropped) == (2, first.passages)
     assert len(first.steps[0].ranking) == 13
 
 
@@ -200,7 +226,7 @@ def test_a_bad_question_is_refused(question, message):
         run(script(NEVER), question)
 
 
-def test_the_trained_router_names_its_signals_and_asks_the_model_nothing():
+def test_the_trained_router_names_its_signals_and_records_the_prompt_routers_choice():
     runtime = runtime_of(script(NEVER))
     *_, end = runtime.ask(HOPS, LIBRARY, "skill", Settings(router="trained", rounds=2))
     routing = end.trace.rounds[1].routing
@@ -208,4 +234,4 @@ def test_the_trained_router_names_its_signals_and_asks_the_model_nothing():
     assert routing.skill == max(routing.scores, key=routing.scores.get)
     assert sum(routing.scores.values()) == pytest.approx(1)
     assert routing.signals[0].name in routing.diagnosis
-    assert not any(request.options for request in runtime.model.requests)
+    assert routing.prompt_choice == "exit"

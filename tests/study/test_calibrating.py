@@ -5,10 +5,13 @@ import pytest
 
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import find_calibration
+from skillrag.loop.plans import plan_request
 from skillrag.model.requests import Reply
 from skillrag.settings import Settings
 from skillrag.study.calibrating import QuestionSet, calibrate, starter_set
 from skillrag.study.prober_training import Attempt, train_prober
+from skillrag.study.router_training import hidden_support_cases
+from skillrag.study.trials import Trial
 from skillrag.trace import Cost, Question
 from tests.scripted import LIBRARY, runtime_of, script
 
@@ -52,20 +55,76 @@ def test_a_stopped_calibration_resumes():
     assert len(second.model.requests) <= 2 * len(QUESTIONS) - 45
 
 
-def test_the_router_that_does_better_is_kept():
+def starter_script(route):
+    """Each kind of starter question is answered right only after the skill meant for it."""
     questions = starter_set().questions
     skill_for = {"reworded": "rewrite", "multihop": "decompose", "detail": "focus"}
+    working_on = {}
 
-    def say(request, oracle):
-        asked = next(q for q in questions if any(q.question in m.content for m in request.messages))
+    def say(request):
+        turns = [message.content.rpartition("Question: ")[2] for message in request.messages]
+        asked = next((q for q in questions if q.question in turns), None)
+        if asked is None:
+            return "Step.\nAnswer: kettle"
         if request.options:
-            return skill_for.get(asked.kind, "exit") if oracle else "decompose"
-        return (f"Answer: {asked.answers[0]}", 0.9) if asked.kind == "known" else "Answer: zzz"
+            return route or skill_for.get(asked.kind, "exit")
+        for skill, (opening, reply) in REPLIES.items():
+            if request.opening == opening and (opening or request == plan_request(asked.question)):
+                working_on[asked] = skill
+                return reply
+        if asked.kind == "known" or working_on.get(asked, "") == skill_for.get(asked.kind):
+            return f"Answer: {asked.answers[0]}", 0.9
+        return "Answer: zzz"
 
-    for oracle, kept in ((False, "trained"), (True, "prompt")):
-        runtime = runtime_of(lambda request, oracle=oracle: say(request, oracle))
-        runtime.model.info = replace(runtime.model.info, revision=kept)
-        assert calibrate(runtime, [starter_set()], Settings()).card.router == kept
+    return say
+
+
+REPLIES = {
+    "rewrite": ("Formal terms:", "kettle warranty"),
+    "decompose": ("", "Find first: the kettle\n1. Who made #1?"),
+    "focus": ("Known:", "It.\nMissing: firmware update"),
+}
+
+
+def test_the_trained_router_learns_what_fixed_each_failure_and_beats_a_collapsed_one():
+    card = calibrate(runtime_of(starter_script("decompose")), [starter_set()], Settings()).card
+    fixed = {name: estimate.value for name, estimate in card.routing.fixed.items()}
+    assert card.router == "trained"
+    assert fixed["prompt router"] == fixed["always decompose"] < fixed["trained router"]
+    assert fixed["at random"] < fixed["trained router"] < fixed["best possible"]
+    assert card.routing.regret["trained"].value == pytest.approx(
+        fixed["best possible"] - fixed["trained router"]
+    )
+    assert card.auroc["after_skills"]["full"].value > 0.8
+
+
+def test_a_prompt_router_that_does_better_is_kept():
+    card = calibrate(runtime_of(starter_script(None)), [starter_set()], Settings()).card
+    assert card.router == "prompt"
+    assert card.routing.exits["prompt"]["unanswerable"].value == 1
+
+
+def test_with_too_few_fixes_to_learn_from_the_router_in_use_stays():
+    runtime = runtime_of(SAY)
+    before = runtime.trained_router
+    card = calibrate(runtime, SETS, Settings()).card
+    assert (card.trained_router, card.routing.fixed["best possible"].value) == (before, 0)
+
+
+def test_hiding_support_makes_an_exit_case_only_if_no_other_passage_has_the_answer():
+    questions = [
+        Question("a", "Where was Oda Lind raised?", ("Tromso",), ("lind",)),
+        Question("b", "Who directed Red Ferry, and who is Oda?", ("Oda Lind",), ("fees",)),
+    ]
+    (case,) = hidden_support_cases(questions, LIBRARY, Settings())
+    assert (case.trial.question, case.trial.labels) == (questions[0].question, ("exit",))
+    assert case.signals["question words that no passage has"] > 0
+
+
+def test_a_failure_is_labelled_by_its_fix_and_else_by_the_support_gained():
+    assert Trial("?", False, ("focus",), ("rewrite",)).labels == ("focus",)
+    assert Trial("?", False, (), ("rewrite",)).labels == ("rewrite",)
+    assert Trial("?", False).labels == ()
 
 
 def test_a_prober_fits_only_what_made_it(home):
@@ -89,7 +148,7 @@ def test_held_out_auroc_finds_nothing_in_noise():
         # Twin attempts would be a giveaway if one question could straddle a fold.
         states, right = random.normal(size=(2, 100)).astype(np.float32), bool(n % 2)
         reply = Reply("", (0,), (-random.random(),), states, (), Cost())
-        attempts += [Attempt(str(n), closed_book, right, reply) for closed_book in (True, False)]
+        attempts += [Attempt(str(n), stage, right, reply) for stage in ("before", "after")]
     assert train_prober(attempts).auroc["after"]["states"].value < 0.65
 
 

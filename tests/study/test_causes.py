@@ -96,7 +96,7 @@ def test_the_next_row_of_a_table_is_not_a_split():
 
 
 def test_support_pushed_out_of_a_full_prompt():
-    plan = " it\n1. Which boat is a ferry?\n2. Who was raised in Tromso?"
+    plan = " it\n1. Which boat is a ferry?\n2. Who was raised in Tromso?\n3. Is leave long?"
     say = script(wrong, route=["decompose"], plan=plan)
     trace = run(say, "What does Band C cost?", k=1, rounds=2, router="prompt")
     lost = trace.rounds[-1].dropped[0].id

@@ -1,9 +1,12 @@
+import itertools
 import multiprocessing
 import os
 import resource
 import signal
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from filelock import FileLock
@@ -13,6 +16,7 @@ from skillrag.settings import METHODS, Settings
 from skillrag.study.report import study_report
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_path
+from skillrag.study.trials import study_routing
 from skillrag.trace import Question
 from tests.scripted import LIBRARY, knows, runtime_of, script
 
@@ -167,3 +171,52 @@ def test_the_report_counts_what_happened():
     assert report["gate"]["before"]["auroc"] is None
     fixable = report["separability"]["fixable"]
     assert (fixable["classes"], fixable["score"]) == ({"fixable": 3, "irreducible": 1}, None)
+
+
+def test_tries_give_the_best_routing_and_the_routers_regret():
+    say = script(knows("Tromso", "Tromso"), ["rewrite"], rewrite="tariff", focus="x\nMissing: Oda")
+    stored, _ = study(say, tries=True, rounds=2)
+    results = study_routing(stored, QUESTIONS)
+    assert {name: estimate.value for name, estimate in results.fixed.items()} == {
+        "prompt router": 0,
+        "at random": pytest.approx(1 / 3),
+        "always rewrite": 0,
+        "always decompose": 0,
+        "always focus": 1,
+        "best possible": 1,
+    }
+    assert (results.regret["prompt"].value, results.regret["prompt"].n) == (1, len(QUESTIONS))
+
+
+def run_panels(names):
+    def say(request):
+        if request.opening == "Name:":
+            return next(names)
+        if request.opening.endswith("Description:"):
+            return " Look elsewhere.\nMore"
+        if request.opening == "Technique:":
+            return "B"
+        return " tariff\n" if request.opening.endswith("Search:") else SAY(request)
+
+    wrong = [replace(question, answers=("Bergen",)) for question in QUESTIONS[:7]]
+    questions = [*wrong, replace(QUESTIONS[7], answers=("no",))]
+    return run_study(runtime_of(say), "s", questions, LIBRARY, [], Settings(), panels=True)
+
+
+def test_panels_run_on_what_the_plain_rounds_left_wrong_with_skills_the_model_named():
+    stored = run_panels(iter(f" Trick {n}\n" for n in range(9)))
+    assert stored.note("invented skills") == {f"trick {n}": "Look elsewhere." for n in range(7)}
+    assert Counter(run for _, run in stored.finished()) == {
+        "probing": 8,
+        "skill": 8,
+        "free": 7,
+        "invented": 7,
+    }
+    assert stored.trace("q0", "free").rounds[2].queries == ("tariff",)
+    assert [r.routed for r in stored.trace("q0", "invented").rounds][1:3] == ["trick 1", "trick 0"]
+
+
+def test_panel_d_is_refused_when_the_model_names_too_few_skills():
+    with pytest.raises(SkillRagError, match=r"needs 6 skills .* gave 1"):
+        run_panels(itertools.repeat(" Search again"))
+    assert ("q0", "free") in Study.open("s").finished()

@@ -5,8 +5,8 @@ from typing import Any
 
 from skillrag.cli.arguments import Commands, add_collection, add_model_flags, count, settings_from
 from skillrag.cli.loading import runtime_from
+from skillrag.cli.ready import ready_collection
 from skillrag.cli.terminal import show_run
-from skillrag.retrieval import store
 from skillrag.settings import METHODS, checked_question
 
 
@@ -32,6 +32,7 @@ def serve(arguments: Namespace) -> None:
 
 def ask(arguments: Namespace) -> dict[str, Any]:
     question, settings = checked_question(arguments.question), settings_from(arguments)
-    collection = store.open_collection(arguments.collection)
-    events = runtime_from(arguments).ask(question, collection, arguments.method, settings)
+    collection = ready_collection(arguments.collection, settings)
+    runtime = runtime_from(arguments, collection)
+    events = runtime.ask(question, collection, arguments.method, settings)
     return show_run(events).to_dict()

@@ -14,12 +14,13 @@ from skillrag.cli.arguments import (
     settings_from,
 )
 from skillrag.cli.loading import questions_from, runtime_from
+from skillrag.cli.ready import note, ready_collection
 from skillrag.cli.terminal import progress_bar
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
 from skillrag.loop.calibration import CalibrationCard
-from skillrag.retrieval import store
 from skillrag.settings import METHODS
+from skillrag.study.marks import with_marks
 from skillrag.study.running import check_new_name, run_study
 
 
@@ -34,6 +35,13 @@ def add_to(commands: Commands) -> None:
         help="repeatable; `--set starter starter` is the starter's train split, and the default",
     )
     command.add_argument("--limit", type=count, metavar="N", help="the first N of each set")
+    command.add_argument(
+        "--try-skills",
+        type=int,
+        metavar="N",
+        help="try every skill on the failures among the first N of each set, and all the "
+        "starter's; default: 60, or 0 with the prompt router",
+    )
     add_model_flags(command)
 
     command = commands.add(study, "Run many questions. The same command resumes.")
@@ -45,6 +53,9 @@ def add_to(commands: Commands) -> None:
     )
     command.add_argument(
         "--try-skills", action="store_true", help="also run every skill at each first failure"
+    )
+    command.add_argument(
+        "--panels", action="store_true", help="also record what the paper's panels A to D need"
     )
     add_model_flags(command)
 
@@ -58,29 +69,26 @@ def calibrate(arguments: Namespace) -> dict[str, Any]:
     from skillrag.study.calibrating import QuestionSet, calibrate
 
     settings = settings_from(arguments)
-    sets = [
-        QuestionSet(
-            name, questions_from(path, arguments.limit, "train"), store.open_collection(name)
-        )
-        for path, name in arguments.sets or [(STARTER, STARTER)]
-    ]
+    sets = []
+    for path, name in arguments.sets or [(STARTER, STARTER)]:
+        collection = ready_collection(name, settings)
+        questions = with_marks(questions_from(path, arguments.limit, "train"), name)
+        sets.append(QuestionSet(name, collection.resolved(questions, note), collection))
     runtime = runtime_from(arguments)
     with progress_bar() as report:
-        calibration = calibrate(runtime, sets, settings, report)
+        calibration = calibrate(runtime, sets, settings, report, tried=arguments.try_skills)
     assert calibration is not None
     _show_calibration(calibration.card)
-    shown = ("fingerprint", "trained_on", "auroc", "router", "router_accuracy")
+    shown = ("fingerprint", "trained_on", "auroc", "router", "routing")
     return {name: value for name, value in asdict(calibration.card).items() if name in shown}
 
 
 def study(arguments: Namespace) -> dict[str, Any]:
     check_new_name(arguments.name)
-    settings, questions = (
-        settings_from(arguments),
-        questions_from(arguments.questions, arguments.limit),
-    )
-    collection, methods = store.open_collection(arguments.collection), arguments.method or ["skill"]
-    runtime = runtime_from(arguments)
+    settings, methods = settings_from(arguments), arguments.method or ["skill"]
+    collection = ready_collection(arguments.collection, settings)
+    questions = collection.resolved(questions_from(arguments.questions, arguments.limit), note)
+    runtime = runtime_from(arguments, collection)
     with progress_bar() as report:
         stored = run_study(
             runtime,
@@ -91,6 +99,7 @@ def study(arguments: Namespace) -> dict[str, Any]:
             settings,
             arguments.try_skills,
             report,
+            panels=arguments.panels,
         )
     if errors := stored.errors():
         first, why = next(iter(errors.items()))
@@ -107,7 +116,7 @@ def bench(arguments: Namespace) -> dict[str, Any]:
 
     settings = settings_from(arguments)
     questions = questions_from(arguments.questions, arguments.limit or QUESTIONS)
-    collection = store.open_collection(arguments.collection)
+    collection = ready_collection(arguments.collection, settings)
     with progress_bar() as report:
         results = benchmark(
             arguments.model, arguments.precision, questions, collection, settings, report
@@ -117,7 +126,8 @@ def bench(arguments: Namespace) -> dict[str, Any]:
 
 
 def _show_calibration(card: CalibrationCard) -> None:
-    rows = [[f"{gate} retrieval", *forms.values()] for gate, forms in card.auroc.items()]
+    rows = [[gate.replace("_", " "), *forms.values()] for gate, forms in card.auroc.items()]
     tables.show_table(["Held-out AUROC", *card.auroc["before"]], rows)
-    tables.show_table(["Router", "held-out accuracy"], list(card.router_accuracy.items()))
+    if card.routing:
+        tables.show_table(["Routing", "wrong answers fixed"], list(card.routing.fixed.items()))
     print(f"\nThe {card.router} router is now the default for this model.")

@@ -5,7 +5,6 @@ from skillrag.loop.skill import Skill
 SKILL = Skill(
     name="exit",
     cause="the collection lacks the answer, or the model cannot work it out",
-    kind="unanswerable",
     order=3,
     repair=None,
 )

@@ -3,6 +3,7 @@
 import re
 
 from skillrag.loop.answering import few_shot, passage_line
+from skillrag.loop.evidence import still_useful
 from skillrag.loop.kit import Failure, Program
 from skillrag.loop.skill import Skill
 from skillrag.loop.workbench import Workbench, ask
@@ -38,8 +39,8 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
         (f"Passages:\n{evidence}\n\nQuestion: {asked}", f"{_OPENING} {reply}")
         for evidence, asked, reply in _EXAMPLES
     ]
-    newest = failure.last.passages[-bench.kit.settings.k :]
-    evidence = "\n".join(passage_line(passage) for passage in newest)
+    useful = still_useful(failure.question, failure.last)
+    evidence = "\n".join(passage_line(passage) for passage in useful)
     messages = few_shot(
         _INSTRUCTION, shots, f"Passages:\n{evidence}\n\nQuestion: {failure.question}"
     )
@@ -49,13 +50,13 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
         yield from bench.note("No new gap named", written, malformed=True)
         return
     yield from bench.note("Known", written[: gap.start()].strip(" \n*"))
-    yield from bench.search(gap.group(1).strip())
+    found = yield from bench.search(gap.group(1).strip())
+    bench.keep_only([*useful, *found])
 
 
 SKILL = Skill(
     name="focus",
     cause="the evidence is on topic but lacks one detail",
-    kind="detail",
     order=2,
     repair=_repair,
 )

@@ -1,6 +1,7 @@
 """Restate the query in the words that a document would use."""
 
 from skillrag.loop.answering import few_shot
+from skillrag.loop.evidence import still_useful
 from skillrag.loop.kit import Failure, Program
 from skillrag.loop.skill import Skill
 from skillrag.loop.workbench import Workbench, ask
@@ -40,7 +41,8 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     lost = [name for name in names(failure.question) if not held.issuperset(terms(name))]
     query = " ".join([*lost, written])
     if held and bench.is_new(query):
-        yield from bench.search(query)
+        found = yield from bench.search(query)
+        bench.keep_only([*still_useful(failure.question, failure.last), *found])
     else:
         yield from bench.note("No new query", written, malformed=True)
 
@@ -48,7 +50,6 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
 SKILL = Skill(
     name="rewrite",
     cause="the question's wording does not match the collection's",
-    kind="reworded",
     order=0,
     repair=_repair,
 )

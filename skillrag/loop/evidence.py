@@ -1,0 +1,41 @@
+"""Which passages are worth reading. A small model reads two far better than six."""
+
+import re
+from collections.abc import Sequence
+
+from skillrag.retrieval.bm25 import passage_terms
+from skillrag.retrieval.terms import terms
+from skillrag.trace import Passage, Round
+
+_CONSIDERED = 6
+_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
+
+
+def on_subject(query: str, hits: Sequence[Passage], count: int) -> list[Passage]:
+    """The best hit, then those titled after what the query names; with none such, the next best."""
+    asked = set(terms(query))
+    named = {hit: _named(hit, asked) for hit in hits[:_CONSIDERED]}
+    fullest = [hit for hit, length in named.items() if 0 < length == max(named.values())]
+    return list(dict.fromkeys([*hits[:1], *(fullest or hits)]))[:count]
+
+
+def drawn_on(text: str, passages: Sequence[Passage]) -> list[Passage]:
+    """The passage that holds most of the text's words, if any holds one."""
+    written = set(terms(text))
+    overlap = {passage: len(written.intersection(passage_terms(passage))) for passage in passages}
+    return [max(overlap, key=overlap.__getitem__)] if any(overlap.values()) else []
+
+
+def still_useful(question: str, failed: Round) -> list[Passage]:
+    """Of a failed round's evidence: its first, what the question names, and what it drew on."""
+    asked = set(terms(question))
+    named = [passage for passage in failed.passages if _named(passage, asked)][:2]
+    useful = {*failed.passages[:1], *named, *drawn_on(failed.text, failed.passages)}
+    return [passage for passage in failed.passages if passage in useful]
+
+
+def _named(passage: Passage, asked: set[str]) -> int:
+    """The length of the passage's title, if all of it is among the asked terms."""
+    # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
+    title = set(terms(_QUALIFIER.sub("", passage.title)))
+    return len(title) if title <= asked else 0
