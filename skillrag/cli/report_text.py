@@ -27,6 +27,9 @@ def show_report(report: _Data) -> None:
     _show_calibration(report["gate_curves"])
     _show_thresholds(report["thresholds"])
     tables.show_table(["Skill", "times routed"], list(report["skills"].items()))
+    if routing := report["routing"]:
+        fixed = [(name, _figure(share)) for name, share in routing["fixed"].items()]
+        tables.show_table(["At the first failure", "wrong answers fixed"], fixed)
     _show_panels(report["panels"])
     for name, target in report["separability"].items():
         _show_separability(name, target)

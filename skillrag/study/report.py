@@ -21,6 +21,7 @@ from skillrag.study.panel_points import study_panels
 from skillrag.study.store import Study
 from skillrag.study.targets import study_separability
 from skillrag.study.thresholds import Judged, judged_rounds, threshold_sweeps
+from skillrag.study.trials import study_routing
 from skillrag.trace import Question
 
 
@@ -53,10 +54,12 @@ def analyse(study: Study) -> dict[str, Any]:
     questions = {question.id: question for question in marked_questions_of(study)}
     failures, fixes = study_failures(study), study_fixes(study)
     separability = study_separability(study, failures, questions, fixes)
+    routing = study_routing(study, list(questions.values()))
     model = str((study.note("setup") or {}).get("model", "this model")).rstrip("/").split("/")[-1]
     return {
         **_methods_and_gate(study, questions),
         "separability": {name: asdict(result) for name, result in separability.items()},
+        "routing": routing and asdict(routing),
         "claim": asdict(judge_claim(model, separability)),
         "trustworthiness": _trustworthiness(study, failures),
         "panels": study_panels(study, questions, fixes),
