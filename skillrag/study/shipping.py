@@ -1,35 +1,76 @@
-"""For maintainers: `python -m skillrag.study.shipping STUDY` makes a study the built-in one."""
+"""For maintainers: make studies part of the assets.
 
+`python -m skillrag.study.shipping STUDY...` makes a study that is named after a benchmark that
+benchmark's recorded outcomes, and any other the built-in study.
+"""
+
+import json
 import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from skillrag.home import STARTER, home, replacing
 from skillrag.loop.calibration import SHIPPED, load_calibration
-from skillrag.study.maps import study_map
+from skillrag.settings import METHODS
+from skillrag.study import benchmarks
+from skillrag.study.metrics import measure
+from skillrag.study.panels import PANELS
+from skillrag.study.report import store_analysis
 from skillrag.study.store import Study, study_path
-from skillrag.study.tries import TRIES
+from skillrag.trace import Trace
 
 
-def ship(name: str) -> None:
-    """Copy the study into the assets, with the calibration of the model that it ran on."""
-    source = Study.open(name)
-    finished = source.finished()
-    with replacing(study_path(STARTER)) as scratch:
+def ship_study(source: Study, path: Path) -> None:
+    """Copy a study, with its maps and analysis worked out and only the states that they read."""
+    with replacing(path) as scratch:
         shipped = Study(STARTER, scratch)
         shipped.begin(source.note("setup"), source.questions())
-        for question_id, run in finished:
-            # Only the map and the analysis read states; the other methods' would triple the file.
-            states = run in ("skill", next(iter(TRIES)))
-            shipped.add(run, source.trace(question_id, run, states), np.float16)
-        study_map(shipped)
-    fingerprint = source.trace(*finished[0]).fingerprint
+        for question_id, run in source.finished():
+            shipped.add(run, _with_needed_states(source, question_id, run), np.float16)
+        store_analysis(shipped)
+
+
+def ship_calibration(source: Study) -> None:
+    """Replace the shipped calibration with the one that the study ran with."""
+    fingerprint = source.trace(*source.finished()[0]).fingerprint
     for path in (home() / "calibrations").glob("*.safetensors"):
         if load_calibration(path).card.fingerprint == fingerprint:
-            SHIPPED.mkdir(exist_ok=True)
+            shutil.rmtree(SHIPPED)
+            SHIPPED.mkdir()
             shutil.copyfile(path, SHIPPED / path.name)
 
 
+def ship_outcomes(source: Study, folder: Path) -> None:
+    """Each question's measures under each method: numbers only, none of the benchmark's text."""
+    questions = {question.id: question for question in source.questions()}
+    rows = [
+        {"id": key, "method": run, **measure(source.trace(key, run), questions[key])}
+        for key, run in source.finished()
+        if run in METHODS
+    ]
+    with replacing(folder / f"{source.name}.jsonl") as scratch:
+        scratch.write_text("".join(f"{json.dumps(row)}\n" for row in rows), "utf-8")
+    setup = {k: v for k, v in source.note("setup").items() if k not in ("collection", "passages")}
+    with replacing(folder / "setup.json") as scratch:
+        scratch.write_text(f"{json.dumps(setup, indent=2)}\n", "utf-8")
+
+
+def _with_needed_states(source: Study, question_id: str, run: str) -> Trace:
+    trace = source.trace(question_id, run, states=True)
+    if run == "skill":
+        return trace
+    needed = [len(trace.rounds) - 1] if run in PANELS.values() else []
+    rounds = [it if n in needed else replace(it, states=None) for n, it in enumerate(trace.rounds)]
+    return replace(trace, rounds=tuple(rounds))
+
+
 if __name__ == "__main__":
-    ship(sys.argv[1])
+    for study in map(Study.open, sys.argv[1:]):
+        if study.name in benchmarks.BENCHMARKS:
+            ship_outcomes(study, benchmarks.FOLDER)
+        else:
+            ship_study(study, study_path(STARTER))
+            ship_calibration(study)

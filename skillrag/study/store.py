@@ -23,6 +23,7 @@ CREATE TABLE traces (id TEXT, run TEXT, trace BLOB NOT NULL, states BLOB, PRIMAR
 CREATE TABLE errors (id TEXT PRIMARY KEY, error TEXT NOT NULL)
 """
 _QUESTION = TypeAdapter(Question)
+_STATED = "rounds_with_states"
 
 
 def study_path(name: str) -> Path:
@@ -74,9 +75,9 @@ class Study:
             connection.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?)", rows)
 
     def add(self, run: str, trace: Trace, dtype: type[np.floating] = np.float32) -> None:
-        states = [round_.states for round_ in trace.rounds if round_.states is not None]
-        blob = to_blob(np.stack(states).astype(dtype)) if states else None
-        packed = zlib.compress(json.dumps(trace.to_dict()).encode())
+        states = {n: it.states for n, it in enumerate(trace.rounds) if it.states is not None}
+        blob = to_blob(np.stack(list(states.values())).astype(dtype)) if states else None
+        packed = zlib.compress(json.dumps(trace.to_dict() | {_STATED: list(states)}).encode())
         with self._database.transaction() as connection:
             connection.execute(
                 "INSERT INTO traces VALUES (?, ?, ?, ?)", [trace.id, run, packed, blob]
@@ -116,14 +117,17 @@ class Study:
             raise SkillRagError(f"The study {self.name!r} has no {run} trace for {question_id!r}.")
         packed, blob = rows[0]
         try:
-            trace = trace_from_json(zlib.decompress(packed))
-            arrays = from_blob(blob).astype(np.float32) if blob else [None] * len(trace.rounds)
+            text = zlib.decompress(packed)
+            trace = trace_from_json(text)
+            arrays = from_blob(blob).astype(np.float32) if blob else ()
+            stated = json.loads(text).get(_STATED, range(len(arrays))) if blob else ()
+            found = dict(zip(stated, arrays, strict=True))
         except (zlib.error, ValueError) as error:
             raise SkillRagError(
                 f"The study {self.name!r} is damaged at {question_id!r}."
             ) from error
-        rounds = zip(trace.rounds, arrays, strict=True)
-        return replace(trace, rounds=tuple(replace(r, states=array) for r, array in rounds))
+        rounds = (replace(it, states=found.get(n)) for n, it in enumerate(trace.rounds))
+        return replace(trace, rounds=tuple(rounds))
 
     def traces(self, run: str, states: bool = False) -> Iterator[Trace]:
         # One short transaction each, so that a slow reader never holds up a running study.
