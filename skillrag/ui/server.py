@@ -1,30 +1,43 @@
 """Builds the page and serves it."""
 
 import os
-from importlib import import_module
-from importlib.util import find_spec
 
 import gradio as gr
 
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
+from skillrag.ingest import limits
 from skillrag.settings import Settings
 from skillrag.study.store import study_names
+from skillrag.ui.analysis import tab as analysis
 from skillrag.ui.ask_tab import AskTab
+from skillrag.ui.atlas import tab as atlas
+from skillrag.ui.data import tab as data
 from skillrag.ui.host import Host
 from skillrag.ui.model_panel import ModelPanel
 from skillrag.ui.palette import skill_colours_css
 from skillrag.ui.rendering import STATIC, render
 from skillrag.ui.shell import ACTION, Shell
+from skillrag.ui.trajectory import tab as trajectory
 
-_TABS = {"atlas": "Atlas", "trajectory": "Trajectory", "analysis": "Analysis", "data": "Your data"}
+_TABS = {
+    "atlas": ("Atlas", atlas.add_tab),
+    "trajectory": ("Trajectory", trajectory.add_tab),
+    "analysis": ("Analysis", analysis.add_tab),
+    "data": ("Your data", data.add_tab),
+}
+# Uploads are copied into the home at once, so Gradio's own copies are swept hourly after a day.
+_SWEEP_SECONDS = (3600, 86_400)
 
 
 def build_page(host: Host, settings: Settings) -> gr.Blocks:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    with gr.Blocks(title="Skill-RAG", analytics_enabled=False, fill_width=True) as page:
+    with gr.Blocks(
+        title="Skill-RAG", analytics_enabled=False, fill_width=True, delete_cache=_SWEEP_SECONDS
+    ) as page:
         with gr.Row():
-            gr.HTML(render("header"), apply_default_css=False)
+            with gr.Column(min_width=280):
+                gr.HTML(render("header"), apply_default_css=False)
             with gr.Column():
                 panel = ModelPanel(host)
             study = gr.Dropdown(
@@ -35,10 +48,9 @@ def build_page(host: Host, settings: Settings) -> gr.Blocks:
             shell = Shell(page, host, settings, tabs, study, opened)
             with gr.Tab("Ask", id="ask"):
                 AskTab(shell, panel)
-            for name, title in _TABS.items():
-                if find_spec(f"skillrag.ui.{name}.tab"):
-                    with gr.Tab(title, id=name):
-                        import_module(f"skillrag.ui.{name}.tab").add_tab(shell)
+            for name, (title, add_tab) in _TABS.items():
+                with gr.Tab(title, id=name):
+                    add_tab(shell)
         page.load(lambda: gr.update(choices=study_names()), None, study, **ACTION)
     assert isinstance(page, gr.Blocks)
     return page
@@ -70,6 +82,7 @@ def launch(page: gr.Blocks, port: int | None, browser: bool = False) -> str:
             ],
             footer_links=[],
             run_history=False,
+            max_file_size=limits.DATA_BYTES,
             ssr_mode=False,
         )
     except OSError as error:

@@ -67,7 +67,7 @@ class SettingsForm:
             fields["files"] = gr.Dropdown(
                 [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
             )
-        status = gr.HTML(apply_default_css=False, elem_id="retriever-status")
+        status = gr.HTML(apply_default_css=False, elem_classes="sr-retriever-status")
         self.collection.change(_files_of, self.collection, fields["files"], **ACTION)
         changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
         inputs = [gr.State(Choosing()), self.collection, *(fields[name] for name in _RETRIEVAL)]
