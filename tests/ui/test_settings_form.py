@@ -40,7 +40,7 @@ def test_choosing_a_retriever_gets_it_ready(browser, german):
 
     try:
         page.goto(address)
-        status = page.locator(".sr-retriever-status")
+        status = page.locator(".sr-retriever-status").first
         expect_chosen(Settings())
         choose("Collection", "firma")
         choose("Retriever", "hybrid")

@@ -236,7 +236,7 @@ class _TrajectoryTab:
             self._head: f'<p class="sr-message sr-bad" role="alert">{html.escape(str(error))}</p>',
             self._picker: _picker_update(visitor, value=None),
             self._lanes: [],
-            self._map: gr.update(value={}, groups=[]),
+            self._map: gr.update(value={}, groups=point_groups(None)),
             self._confidence: "",
             self._caption: "",
         }
