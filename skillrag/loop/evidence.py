@@ -35,7 +35,7 @@ def still_useful(question: str, failed: Round) -> list[Passage]:
 
 
 def _named(passage: Passage, asked: set[str]) -> int:
-    """The length of the passage's title, if all of it is among the asked terms."""
+    """The number of terms in those of the passage's title and headings that are asked whole."""
     # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
-    title = set(terms(_QUALIFIER.sub("", passage.title)))
-    return len(title) if title <= asked else 0
+    parts = [set(terms(_QUALIFIER.sub("", part))) for part in passage.title.split(" > ")]
+    return len({term for part in parts if part <= asked for term in part})
