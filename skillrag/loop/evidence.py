@@ -1,14 +1,12 @@
 """Which passages are worth reading. A small model reads two far better than six."""
 
-import re
 from collections.abc import Sequence
 
 from skillrag.retrieval.bm25 import passage_terms
-from skillrag.retrieval.terms import terms
+from skillrag.retrieval.terms import terms, title_parts
 from skillrag.trace import Passage, Round
 
 _CONSIDERED = 6
-_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
 def on_subject(query: str, hits: Sequence[Passage], count: int) -> list[Passage]:
@@ -36,6 +34,5 @@ def still_useful(question: str, failed: Round) -> list[Passage]:
 
 def _named(passage: Passage, asked: set[str]) -> int:
     """The number of terms in those of the passage's title and headings that are asked whole."""
-    # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
-    parts = [set(terms(_QUALIFIER.sub("", part))) for part in passage.title.split(" > ")]
-    return len({term for part in parts if part <= asked for term in part})
+    parts = title_parts(passage.title)
+    return len({term for part in parts if asked.issuperset(part) for term in part})

@@ -1,10 +1,9 @@
 """BM25, plus the passages whose titles its top hits mention: a light document graph."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from skillrag.retrieval.bm25 import Bm25, Mask, Ranking, top
-from skillrag.retrieval.terms import terms
+from skillrag.retrieval.terms import terms, title_parts
 from skillrag.trace import Passage
 
 _SOURCES = 3
@@ -14,7 +13,6 @@ _OWN = 0.3
 _NAMED_BONUS = 0.3
 _LONGEST_TITLE = 12
 _PER_TITLE = 2
-_QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
 class Links:
@@ -22,8 +20,7 @@ class Links:
         self._passages, self._bm25 = passages, bm25
         self._titled: dict[tuple[str, ...], list[int]] = {}
         for position, passage in enumerate(passages):
-            # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
-            if title := tuple(terms(_QUALIFIER.sub("", passage.title))):
+            for title in title_parts(passage.title):
                 self._titled.setdefault(title, []).append(position)
 
     def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:

@@ -23,6 +23,7 @@ _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
 _CODE = regex.compile(
     r"(?=.{3})(?:[\w-]*\p{L}[-_]?\d|\d{5}|\d{4}(?!s\b|th\b)\p{L}|\d{3,}-\d+-\d)[\w-]*"
 )
+_QUALIFIER = regex.compile(r"\s*\([^()]*\)$")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 # "no" and "not" are missing on purpose: they turn a policy into its opposite.
@@ -45,6 +46,13 @@ def terms(text: str) -> list[str]:
         with _stemming:
             return [] if word in STOP_WORDS else [_stemmer.stemWord(word)]
     return [term for word in _WORD.findall(_folded(text)) for term in _terms_of(word)]
+
+
+def title_parts(title: str) -> list[tuple[str, ...]]:
+    """The terms of a document's title, and of each heading under it."""
+    # Text says "Grey Harvest" where the title is "Grey Harvest (1954 film)".
+    parts = (tuple(terms(_QUALIFIER.sub("", part))) for part in title.split(" > "))
+    return list(dict.fromkeys(filter(None, parts)))
 
 
 def words(text: str) -> list[regex.Match[str]]:

@@ -81,3 +81,16 @@ def test_links_follow_a_mentioned_title_that_the_query_cannot_match():
     assert found("Where is the director of Red Ferry from?", "bm25") == ["film", "boat"]
     assert found("Where is the director of Red Ferry from?", "links") == ["film", "maker", "boat"]
     assert found("zzyzx", "links") == []
+
+
+def test_links_follow_a_mention_of_a_heading():
+    handbook = Collection.in_memory(
+        "handbook",
+        [
+            Passage("claims", "staff > Claims", "Refused? See the appeals procedure."),
+            Passage("appeals", "staff > Appeals procedure", "Write within 28 days."),
+            Passage("lunch", "staff > Lunch", "Soup at noon."),
+        ],
+    )
+    hits = handbook.search("refused", 3, Settings(retriever="links"))
+    assert [hit.id for hit in hits] == ["claims", "appeals"]
