@@ -102,7 +102,6 @@ def start_study(
                 planned = True
             report(progress)
 
-        collection.prepare(settings, report)
         methods, tries = plan.methods, plan.try_skills
         run_study(
             runtime, name, questions, collection, methods, settings, tries, keep_plan, stopped
