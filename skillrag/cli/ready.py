@@ -5,14 +5,13 @@ import sys
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.retrieval import store
 from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.language import language_notices
+from skillrag.retrieval.language import encoder_notice
 from skillrag.settings import Settings
 
 
-def ready_collection(name: str, settings: Settings, model_name: str = "") -> Collection:
+def ready_collection(name: str, settings: Settings) -> Collection:
     collection = store.open_collection(name)
-    for notice in language_notices(collection, settings, model_name):
-        note(notice)
+    note(encoder_notice(collection, settings))
     with progress_bar() as report:
         collection.prepare(settings, report)
     return collection

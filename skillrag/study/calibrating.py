@@ -1,22 +1,22 @@
 """Calibration: run the model on questions with known answers, then fit a prober and a router."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from skillrag import starter
 from skillrag.errors import SkillRagError, one_line
 from skillrag.home import STARTER
 from skillrag.loop.calibration import Calibration, CalibrationCard, save_calibration
-from skillrag.loop.driver import drive
 from skillrag.loop.routers import RoutingResults, TrainedRouter
 from skillrag.loop.runtime import Runtime
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
+from skillrag.study.batch import run_batch
 from skillrag.study.gathering import Gathered, gather
 from skillrag.study.prober_training import train_prober
-from skillrag.study.replies import StoredReplies
 from skillrag.study.router_training import hidden_support_cases, train_router
 from skillrag.study.trials import routing_results
 from skillrag.trace import Question
@@ -100,16 +100,15 @@ def _run(
             programs.append((question, gather(kit, gathered[-1], number < first)))
     if not gathered:
         raise SkillRagError("Calibration needs questions with answers, and these have none.")
-    events, shown = drive(runtime.model, programs, StoredReplies(runtime.model.info)), -1
-    for question, event in events:
-        if isinstance(event, Exception) or stopped():
-            events.close()
+
+    def show(ended: int) -> None:
+        report(Progress("Calibrating", ended, len(gathered), "question"))
+
+    with closing(run_batch(runtime.model, programs, stopped, show)) as events:
+        for question, event in events:
             if isinstance(event, Exception):
                 raise SkillRagError(f"Question {question.id} failed: {one_line(event)}") from event
-            return None
-        if (done := sum(each.done for each in gathered)) != shown:
-            report(Progress("Calibrating", shown := done, len(gathered), "question"))
-    return gathered
+    return None if stopped() else gathered
 
 
 def _routers(

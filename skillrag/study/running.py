@@ -1,18 +1,16 @@
 """Running a study. Whatever stops it, the same call carries on."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from itertools import takewhile
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.events import Event, Finished
+from skillrag.events import Finished
 from skillrag.home import STARTER
-from skillrag.loop.driver import drive
 from skillrag.loop.kit import Kit, Program
 from skillrag.loop.routers import ROUTING_TASK
 from skillrag.loop.runtime import Runtime
@@ -22,9 +20,9 @@ from skillrag.model.requests import LanguageModel
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.study.batch import run_batch
 from skillrag.study.grading import judge
 from skillrag.study.panels import PANELS, free_kit, invent_skills, invented_kit
-from skillrag.study.replies import StoredReplies
 from skillrag.study.store import Study, study_path
 from skillrag.study.tries import TRIES, ForcedRouter
 from skillrag.trace import Question
@@ -88,28 +86,17 @@ class _Runner:
         left = {each: [run for run in kits if (each.id, run) not in finished] for each in questions}
         left = {question: runs for question, runs in left.items() if runs}
 
-        def show() -> None:
-            self.report(Progress(doing, len(questions) - len(left), len(questions), "question"))
+        def show(ended: int) -> None:
+            done = len(questions) - len(left) + ended
+            self.report(Progress(doing, done, len(questions), "question"))
 
-        show()
         programs = [(each, _each_run(each, list(runs), kits)) for each, runs in left.items()]
-        for question, event in self.drive(programs):
-            if isinstance(event, Finished):
-                self.study.add(left[question].pop(0), event.trace)
-            elif isinstance(event, Exception):
-                self.study.add_error(question.id, one_line(event))
-                left[question].clear()
-            else:
-                continue
-            if not left[question]:
-                del left[question]
-                show()
-
-    def drive(
-        self, programs: Sequence[tuple[Question, Program[object]]]
-    ) -> Iterator[tuple[Question, Event | Exception]]:
-        with closing(drive(self.model, programs, StoredReplies(self.model.info))) as events:
-            yield from takewhile(lambda _: not self.stopped(), events)
+        with closing(run_batch(self.model, programs, self.stopped, show)) as events:
+            for question, event in events:
+                if isinstance(event, Finished):
+                    self.study.add(left[question].pop(0), event.trace)
+                elif isinstance(event, Exception):
+                    self.study.add_error(question.id, one_line(event))
 
 
 def _each_run(question: Question, runs: list[str], kits: Mapping[str, Kit]) -> Program[None]:
@@ -133,7 +120,7 @@ def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> Non
     if not (invented := study.note(_INVENTED) or {}):
         runner.report(Progress("The model is naming skills for panel D"))
         inventing = invent_skills(list(wrong.values()), invented)
-        for _, event in runner.drive([(next(iter(wrong)), inventing)]):
+        for _, event in run_batch(runner.model, [(next(iter(wrong)), inventing)], runner.stopped):
             if isinstance(event, Exception):
                 raise event
         if runner.stopped():

@@ -74,7 +74,7 @@ def calibrate(arguments: Namespace) -> dict[str, Any]:
         collection = ready_collection(name, settings)
         questions = with_marks(questions_from(path, arguments.limit, "train"), name)
         sets.append(QuestionSet(name, collection.resolved(questions, note), collection))
-    runtime = runtime_from(arguments)
+    runtime = runtime_from(arguments, *(each.collection for each in sets))
     with progress_bar() as report:
         calibration = calibrate(runtime, sets, settings, report, tried=arguments.try_skills)
     assert calibration is not None
