@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import PurePath
 
 from skillrag import starter
 from skillrag.home import STARTER
@@ -17,7 +18,7 @@ _LONGEST_MODEL_NAME = 48
 
 def study_name(runtime: Runtime) -> str:
     model = runtime.model.info
-    short = re.sub(r"[^\w.-]+", "-", re.split(r"[/\\]", model.name.rstrip("/\\"))[-1])
+    short = "-".join(re.findall(r"[\w.]+", PurePath(model.name).name))
     return f"{STARTER}-{short[:_LONGEST_MODEL_NAME]}-{model.precision}"
 
 
