@@ -1,5 +1,9 @@
 """The one error type that users see."""
 
+import errno
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class SkillRagError(Exception):
     """A problem the user can act on. Its message is one line that names the cause."""
@@ -10,4 +14,7 @@ def one_line(error: BaseException) -> str:
     text = " ".join(str(error).split())
     if isinstance(error, SkillRagError):
         return text
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        place = f" at {error.filename}" if error.filename else ""
+        return f"{error.strerror}{place}: check the free space there, then run this again."
     return f"{type(error).__name__}: {text[:400]}".removesuffix(": ")

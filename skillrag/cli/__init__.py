@@ -13,25 +13,37 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Imported here, so that Ctrl+C during the imports ends as quietly as later.
         from skillrag.cli.commands import parser
+        from skillrag.home import sweep_scratch
 
         arguments = parser().parse_args(argv)
-        if not arguments.json:
+        sweep_scratch()
+        if arguments.json:
+            # What a command prints for people becomes progress, and the output stays pure JSON.
+            with redirect_stdout(sys.stderr):
+                result = arguments.run(arguments)
+            print(json.dumps(result, indent=2))
+        else:
             arguments.run(arguments)
-            return 0
-        # What a command prints for people becomes progress, and standard output stays pure JSON.
-        with redirect_stdout(sys.stderr):
-            result = arguments.run(arguments)
-        print(json.dumps(result, indent=2))
+        sys.stdout.flush()
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader left, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader left, as `head` does.
+        _give_up_output()
         return 141
     except Exception as error:
         if os.environ.get("SKILLRAG_DEBUG"):
             raise
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _give_up_output()
         print(f"skillrag: {one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _give_up_output() -> None:
+    """Or Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,18 +1,22 @@
 """A model's trained prober and router, with their held-out figures, as stored."""
 
 import json
+import time
+import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 
 from skillrag.errors import SkillRagError
-from skillrag.home import ASSETS, check_format, home, replacing
+from skillrag.home import ASSETS, home, replacing
 from skillrag.loop.gates import Head, LayerProbes
 from skillrag.loop.routers import RoutingResults, TrainedRouter
+from skillrag.stored import Damaged, Stored
 from skillrag.trace import Estimate, Fingerprint
 
 FORMAT = 1
@@ -45,6 +49,7 @@ _CARD = TypeAdapter(CalibrationCard)
 
 
 def save_calibration(calibration: Calibration) -> Path:
+    """It replaces a sound namesake, sets a damaged one aside, and yields to a newer format."""
     fingerprint = calibration.card.fingerprint
     name = f"{fingerprint.model.revision}-{fingerprint.model.precision}-{fingerprint.answer_prompt}"
     path = home() / "calibrations" / f"{name}.safetensors"
@@ -52,21 +57,38 @@ def save_calibration(calibration: Calibration) -> Path:
         key: np.ascontiguousarray(array, np.float32)
         for key, array in asdict(calibration.probes).items()
     }
-    metadata = {"format": str(FORMAT), "card": _CARD.dump_json(calibration.card).decode()}
-    with replacing(path) as scratch:
+    card = _CARD.dump_json(calibration.card).decode()
+    metadata = {"format": str(FORMAT), "card": card, "checksum": _checksum(card, arrays)}
+    with _stored(path).accessing(), replacing(path) as scratch:
         scratch.write_bytes(save(arrays, metadata))
+        try:
+            if path.exists():
+                load_calibration(path)
+        except Damaged:
+            path.rename(path.with_suffix(f".damaged-{time.time_ns()}"))
     return path
 
 
 def load_calibration(path: Path) -> Calibration:
-    try:
-        with safe_open(path, "numpy") as stored:
-            metadata = stored.metadata() or {}
-            check_format(json.loads(metadata.get("format", "null")), FORMAT, f"The prober {path}")
-            arrays = {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
+    stored = _stored(path)
+    with stored.accessing(), stored.parsing("its content"):
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata()
+            stored.check_format(json.loads(metadata["format"]), FORMAT)
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        if metadata.get("checksum") not in (None, _checksum(metadata["card"], arrays)):
+            raise stored.damaged("it is not as it was written")
         return Calibration(_CARD.validate_json(metadata["card"]), LayerProbes(**arrays))
-    except (SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise SkillRagError(f"The prober {path} is damaged: delete it and calibrate.") from error
+
+
+def _stored(path: Path) -> Stored:
+    shipped = path.parent == SHIPPED
+    return Stored("The prober", path, "install Skill-RAG again" if shipped else "calibrate again")
+
+
+def _checksum(card: str, arrays: Mapping[str, np.ndarray]) -> str:
+    content = b"".join(arrays[key].tobytes() for key in sorted(arrays))
+    return f"{zlib.crc32(card.encode() + content):08x}"
 
 
 def shipped_calibrations() -> list[Calibration]:

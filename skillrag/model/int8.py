@@ -8,6 +8,7 @@ own scale, so its result does not depend on what else is in the batch.
 
 import math
 import warnings
+import zlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -18,8 +19,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from skillrag.errors import SkillRagError
 from skillrag.home import replacing
+from skillrag.stored import Stored
 
 RECIPE = 1
 """Part of the converted file's name: raise it whenever `quantise` changes."""
@@ -139,29 +140,35 @@ def convert(network: nn.Module, calibration: list[int], path: Path) -> None:
         for name, layer in layers.items()
         for part, tensor in layer.parts.items()
     }
-    try:
-        with replacing(path) as scratch:
-            save_file(tensors, scratch)
-    except (OSError, SafetensorError) as error:
-        raise SkillRagError(f"Could not store the int8 weights at {path}: {error}") from error
+    checksums = {name: _checksum(layer.parts) for name, layer in layers.items() if layer.parts}
+    stored = _stored(path)
+    with stored.accessing(), replacing(path) as scratch:
+        try:
+            save_file(tensors, scratch, checksums)
+        except SafetensorError as error:
+            raise stored.out_of_reach(str(error).rpartition("error: ")[2]) from error
 
 
 def pack(path: Path, threads: int) -> dict[str, Int8Linear]:
     """The stored layers in the kernel's own layout. This is most of a start."""
+    stored = _stored(path)
+    with stored.accessing(), stored.parsing("its header"):
+        file = safe_open(path, "pt")
     try:
-        with safe_open(path, "pt") as stored, warnings.catch_warnings(action="ignore"):
-            names = sorted({key.partition(":")[0] for key in stored.keys()})  # noqa: SIM118
+        with file, warnings.catch_warnings(action="ignore"):
+            names = sorted({key.partition(":")[0] for key in file.keys()})  # noqa: SIM118
+            checksums = file.metadata()
 
             def build(name: str) -> Int8Linear:
-                return Int8Linear({part: stored.get_tensor(f"{name}:{part}") for part in _PARTS})
+                with stored.parsing(f"the layer {name!r}"):
+                    parts = {part: file.get_tensor(f"{name}:{part}") for part in _PARTS}
+                if checksums and checksums.get(name) != _checksum(parts):
+                    raise stored.damaged(f"the layer {name!r} is not as it was written")
+                return Int8Linear(parts)
 
             # One layer per core. With helper threads of their own they would only fight.
             with ThreadPoolExecutor(threads, initializer=_use_one_thread) as pool:
                 return dict(zip(names, pool.map(build, names), strict=True))
-    except SafetensorError as error:
-        raise SkillRagError(
-            f"The int8 weights at {path} are damaged: delete the file and they are made again."
-        ) from error
     finally:
         torch.set_num_threads(threads)
 
@@ -172,6 +179,17 @@ def install(network: nn.Module, layers: dict[str, Int8Linear]) -> None:
         if name in layers and linear.bias is not None:
             layers[name].bias = linear.bias.detach().float()
     _swap(network, layers)
+
+
+def _stored(path: Path) -> Stored:
+    return Stored("The file of int8 weights", path, "delete it and it is made again")
+
+
+def _checksum(parts: Mapping[str, Tensor]) -> str:
+    checksum = 0
+    for part in _PARTS:
+        checksum = zlib.crc32(parts[part].numpy().data, checksum)
+    return f"{checksum:08x}"
 
 
 def _linears(network: nn.Module) -> dict[str, nn.Linear]:

@@ -52,6 +52,12 @@ class Bm25:
 
     def save(self, folder: Path) -> None:
         self._index.save(folder, show_progress=False)
+        # NumPy does not notice when the disk refuses the last bytes of an array.
+        for path in folder.glob("*.npy"):
+            try:
+                np.load(path, mmap_mode="r")
+            except (ValueError, EOFError) as error:
+                raise OSError(f"{path.name} was cut short") from error
 
     def rank(self, query: str, depth: int, within: Mask = None) -> Ranking:
         return top(self.scores(query), depth, within)

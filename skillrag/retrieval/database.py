@@ -12,7 +12,7 @@ from typing import Any, overload
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
-from skillrag.retrieval.versions import damaged
+from skillrag.retrieval.versions import stored_at
 from skillrag.trace import Passage
 
 _FILE = "passages.sqlite"
@@ -46,7 +46,7 @@ class StoredPassages(Sequence[Passage]):
     """Passages fetched when asked for. Any thread may ask."""
 
     def __init__(self, version: Path) -> None:
-        self._folder = version.parent
+        self._stored = stored_at(version.parent)
         # One connection, opened now, outlives the deletion of its file by a later update.
         self._connection = sqlite3.connect(
             f"{(version / _FILE).as_uri()}?mode=ro&immutable=1", uri=True, check_same_thread=False
@@ -133,11 +133,8 @@ class StoredPassages(Sequence[Passage]):
         return [Passage(id_, title, text, source=source) for id_, title, text, source in rows]
 
     def _query(self, sql: str, *values: int | str) -> list[Any]:
-        try:
-            with self._lock:
-                return self._connection.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            raise damaged(self._folder, str(error)) from error
+        with self._lock, self._stored.accessing():
+            return self._connection.execute(sql, values).fetchall()
 
 
 class Draft:

@@ -1,7 +1,6 @@
-"""Collections on disk: open one, list them, build or update one from files."""
+"""Collections on disk: open one, list them, build or update one from files, delete one."""
 
 import shutil
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,14 +9,15 @@ from pathlib import Path
 
 from skillrag import starter
 from skillrag.errors import SkillRagError, one_line
-from skillrag.home import STARTER, checked_name, home
+from skillrag.home import STARTER, home, is_name
 from skillrag.ingest.passages import read_passages
 from skillrag.progress import Progress, Report, silent
+from skillrag.retrieval import versions
 from skillrag.retrieval.bm25 import Bm25
 from skillrag.retrieval.changes import Changes, Skipped, changes_to
 from skillrag.retrieval.collection import Collection, digest_of
 from skillrag.retrieval.database import Draft, StoredFile, StoredPassages, check_count
-from skillrag.retrieval.versions import POINTER, current_version, damaged, next_version, publish
+from skillrag.retrieval.versions import POINTER, current_version, folder_of, stored_at
 from skillrag.trace import Passage
 
 _REPORT_EVERY = 5_000
@@ -40,23 +40,21 @@ class Indexed:
 
 def collection_names() -> list[str]:
     stored = {pointer.parent.name for pointer in (home() / "collections").glob(f"*/{POINTER}")}
-    return [STARTER, *sorted(stored - {STARTER})]
+    return [STARTER, *sorted(filter(is_name, stored - {STARTER}))]
 
 
 def open_collection(name: str) -> Collection:
     """The collection as it is now. Later updates do not change what is returned."""
     if name == STARTER:
         return _starter()
-    folder = _folder(name)
+    folder = folder_of(name)
     while version := current_version(folder):
         try:
             return _opened(version)
-        except (SkillRagError, sqlite3.Error, OSError, EOFError, ValueError) as error:
+        except SkillRagError:
             # If the pointer has moved, an update deleted this version as it was being opened.
             if current_version(folder) == version:
-                if isinstance(error, SkillRagError):
-                    raise
-                raise damaged(folder, one_line(error)) from error
+                raise
     raise _unknown(name)
 
 
@@ -68,16 +66,28 @@ def index(
         raise SkillRagError(f"The {STARTER!r} collection is built in: choose another name.")
     if not paths and not remove:
         raise SkillRagError("Give at least one file or folder to index or to remove.")
-    folder = _folder(name)
-    try:
-        if not paths and not current_version(folder):
-            raise _unknown(name)
-        with next_version(folder, report) as version:
-            return _update(version, paths, remove, report)
-    except (OSError, sqlite3.Error) as error:
-        raise SkillRagError(
-            f"Could not update the collection {name!r} in {folder.parent}: {one_line(error)}."
-        ) from error
+    folder = folder_of(name)
+    if not current_version(folder) and not paths:
+        raise _unknown(name)
+    with stored_at(folder).accessing(), versions.next_version(folder, report) as version:
+        return _update(version, paths, remove, report)
+
+
+def delete_collection(name: str) -> None:
+    """With its uploaded copies; refused while it is being updated.
+
+    Files that were indexed in place stay, as do its studies and marks. Its readers read on.
+    """
+    if name == STARTER:
+        raise SkillRagError(f"The {STARTER!r} collection is built in and cannot be deleted.")
+    folder = folder_of(name)
+    if name not in collection_names() and not any(folder.glob("*/")):
+        raise _unknown(name)
+    with stored_at(folder).accessing():
+        versions.delete(folder)
+    shutil.rmtree(home() / "uploads" / name, ignore_errors=True)
+    # Open files keep their room on the disk.
+    _opened.cache_clear()
 
 
 def _update(
@@ -103,7 +113,7 @@ def _update(
             elif previous and restamped:
                 shutil.copytree(previous / "bm25", version / "bm25")
         if read or changes.removed or restamped:
-            publish(version)
+            versions.publish(version)
     else:
         _check_something_read(paths, read, changes)
     kept = {file.label for file in stored} - {file.label for file in changes.removed}
@@ -124,11 +134,10 @@ def _update(
 
 
 def _contents(version: Path) -> tuple[list[StoredFile], int]:
-    try:
-        with closing(StoredPassages(version)) as passages:
-            return passages.files(), len(passages)
-    except sqlite3.Error as error:
-        raise damaged(version.parent, str(error)) from error
+    # Thorough, since damage that is copied into the next version would get a sound checksum.
+    versions.check_version(version, thorough=True)
+    with closing(StoredPassages(version)) as passages:
+        return passages.files(), len(passages)
 
 
 def _read(draft: Draft, changes: Changes, report: Report) -> tuple[list[str], list[str]]:
@@ -184,12 +193,13 @@ def _starter() -> Collection:
 
 @lru_cache(maxsize=4)
 def _opened(version: Path) -> Collection:
-    passages = StoredPassages(version)
-    return Collection(version.parent.name, passages, Bm25.load(version / "bm25"), passages.digest())
-
-
-def _folder(name: str) -> Path:
-    return home() / "collections" / checked_name(name, "collection")
+    stored = stored_at(version.parent)
+    with stored.accessing():
+        versions.check_version(version)
+        passages = StoredPassages(version)
+        with stored.parsing("its BM25 index"):
+            bm25 = Bm25.load(version / "bm25")
+    return Collection(version.parent.name, passages, bm25, passages.digest())
 
 
 def _unknown(name: str) -> SkillRagError:

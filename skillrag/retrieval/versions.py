@@ -5,89 +5,117 @@ and then moves the pointer, so a reader sees one or the other, whatever happens 
 """
 
 import json
-import os
 import re
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from skillrag.errors import SkillRagError
-from skillrag.home import check_format, replacing
+from skillrag.home import (
+    checked_name,
+    holding,
+    home,
+    move_into_place,
+    replacing,
+    scratch_for,
+    write_lock,
+)
 from skillrag.progress import Progress, Report
+from skillrag.stored import CHECKED_BYTES, Stored
 
 FORMAT = 1
 POINTER = "collection.json"
+_CHECKSUMS = "checksums.json"
+_UPDATE = "update"
 _VERSION = re.compile(r"[0-9a-f]{32}")
+_BLOCK = 1 << 20
+
+
+def folder_of(name: str) -> Path:
+    return home() / "collections" / checked_name(name, "collection")
+
+
+def stored_at(folder: Path) -> Stored:
+    return Stored(f"The collection {folder.name!r}", folder, "delete the folder and index it again")
 
 
 def current_version(folder: Path) -> Path | None:
-    try:
-        pointer = json.loads((folder / POINTER).read_bytes())
-        found, version = pointer.get("format"), str(pointer.get("version"))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (ValueError, AttributeError) as error:
-        raise damaged(folder, f"{POINTER} cannot be read") from error
-    check_format(found, FORMAT, f"The collection {folder.name!r}")
-    if not _VERSION.fullmatch(version):
-        raise damaged(folder, f"{POINTER} names no version")
-    return folder / version
+    stored = stored_at(folder)
+    with stored.accessing(), stored.parsing(POINTER):
+        try:
+            pointer = json.loads((folder / POINTER).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        stored.check_format(pointer.get("format"), FORMAT)
+        if not _VERSION.fullmatch(pointer["version"]):
+            raise stored.damaged(f"{POINTER} names no version")
+        return folder / str(pointer["version"])
+
+
+def check_version(version: Path, thorough: bool = False) -> None:
+    """Compare its files with their checksums. Unless thorough, a large one is only measured."""
+    if not (version / _CHECKSUMS).exists():
+        return
+    stored = stored_at(version.parent)
+    with stored.parsing(_CHECKSUMS):
+        files = json.loads((version / _CHECKSUMS).read_bytes())
+        thorough = thorough or sum(size for size, _ in files.values()) <= CHECKED_BYTES
+    for name, (size, checksum) in files.items():
+        with stored.parsing(name):
+            path = version / name
+            if path.stat().st_size != size or (thorough and _checksum(path) != checksum):
+                raise stored.damaged(f"{name} is not as it was written")
 
 
 @contextmanager
 def next_version(folder: Path, report: Report) -> Iterator[Path]:
     """An empty folder for the only writer. It is deleted unless the block publishes it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".update-lock")
-    while not lock.is_locked:
+    waiting = Progress(f"Waiting for another update of {folder.name}")
+    with scratch_for(folder / _UPDATE, lambda: report(waiting)) as draft:
+        _drop_other_versions(folder)
         try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            report(Progress(f"Waiting for another update of {folder.name}"))
-    try:
-        # A killed writer's leftovers go first: they may be what fills the disk.
-        _sweep(folder)
-        version = folder / uuid.uuid4().hex
-        version.mkdir()
-        yield version
-    finally:
-        with suppress(OSError, SkillRagError):
-            _sweep(folder)
-        lock.release()
+            yield draft
+        finally:
+            with suppress(OSError, SkillRagError):
+                _drop_other_versions(folder)
 
 
-def publish(version: Path) -> None:
-    for path in (*version.rglob("*"), version, version.parent):
-        _flush(path)
+def publish(draft: Path) -> None:
+    files = {
+        path.relative_to(draft).as_posix(): [path.stat().st_size, _checksum(path)]
+        for path in sorted(draft.rglob("*"))
+        if path.is_file()
+    }
+    (draft / _CHECKSUMS).write_text(json.dumps(files), "utf-8")
+    version = draft.with_name(uuid.uuid4().hex)
+    move_into_place(draft, version)
     with replacing(version.parent / POINTER) as scratch:
         scratch.write_text(json.dumps({"format": FORMAT, "version": version.name}), "utf-8")
-    # The pointer must be on the disk before the version it named is deleted.
-    _flush(version.parent)
 
 
-def damaged(folder: Path, why: str) -> SkillRagError:
-    return SkillRagError(
-        f"The collection {folder.name!r} is damaged ({why}): delete {folder} and index it again."
-    )
+def delete(folder: Path) -> None:
+    """Everything but the locks. It needs no free space, and no readable pointer."""
+    busy = f"The collection {folder.name!r} is being updated: delete it when that has ended."
+    with holding(write_lock(folder / _UPDATE), busy):
+        (folder / POINTER).unlink(missing_ok=True)
+        for path in folder.glob("*/"):
+            shutil.rmtree(path, ignore_errors=True)
 
 
-def _sweep(folder: Path) -> None:
-    # Readers hold their files open. POSIX lets them read on; Windows defers this to a later sweep.
+def _drop_other_versions(folder: Path) -> None:
+    # Readers hold their files open. POSIX lets them read on; Windows leaves this to a later update.
     current = current_version(folder)
     for path in folder.iterdir():
         if path != current and _VERSION.fullmatch(path.name):
             shutil.rmtree(path, ignore_errors=True)
 
 
-def _flush(path: Path) -> None:
-    if path.is_dir() and os.name == "nt":
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

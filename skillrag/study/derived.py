@@ -10,9 +10,9 @@ from threading import Lock
 from typing import Any
 
 from skillrag.errors import SkillRagError
-from skillrag.home import home, replacing
+from skillrag.home import checked_name, replacing
 from skillrag.study.causes import marked_questions_of
-from skillrag.study.store import Study
+from skillrag.study.store import Study, cache_folder
 
 ANALYSIS = 2
 """Raise it when a stored result would come out differently, so that it is made again."""
@@ -27,7 +27,8 @@ def kept(study: Study, name: str, make: Callable[[], Any], usable: Callable[[Any
         if (value := study.note(name)) and usable(value):
             return value
         path = _cache_path(study, name)
-        with suppress(OSError, ValueError):
+        # Whatever is wrong with a file in the cache, it is simply made again.
+        with suppress(OSError, ValueError, LookupError, TypeError):
             if usable(value := json.loads(path.read_bytes())):
                 return value
         text = json.dumps(make())
@@ -59,4 +60,5 @@ def digest(*values: object) -> str:
 
 
 def _cache_path(study: Study, name: str) -> Path:
-    return home() / "cache" / f"{study.name}-{digest(study.note('setup'))}" / f"{name}.json"
+    setup = digest(study.note("setup"))
+    return cache_folder(study.name) / f"{checked_name(name, 'result')}-{setup}.json"

@@ -132,8 +132,7 @@ def _put(
 
 def _select(query: str, collection: str) -> list[Any]:
     database = _database()
-    # The file is empty while the first mark is being written.
-    if not database.path.exists() or not database.path.stat().st_size:
+    if not database.path.exists():
         return []
     with database.transaction() as connection:
         return connection.execute(query, [collection]).fetchall()

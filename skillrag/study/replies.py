@@ -3,6 +3,9 @@
 import hashlib
 import json
 from dataclasses import asdict
+from typing import Any
+
+import numpy as np
 
 from skillrag.home import home
 from skillrag.model.requests import Reply, Request
@@ -16,25 +19,25 @@ _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, stat
 class StoredReplies:
     def __init__(self, model: ModelInfo) -> None:
         self._model = [model.revision, model.precision, model.layers, model.variant]
-        self._database = Database(home() / "generations.sqlite", "The store of generations", FORMAT)
+        self._database = Database(
+            home() / "generations.sqlite",
+            "The store of generations",
+            FORMAT,
+            remedy="delete it; finished studies and probers do not need it",
+        )
         self._database.create(_SCHEMA)
 
     def get(self, request: Request) -> Reply | None:
+        """A reply that cannot be read is forgotten, so that it is generated again."""
+        key = self._key(request)
         with self._database.transaction() as connection:
-            query = "SELECT reply, states FROM replies WHERE key = ?"
-            row = connection.execute(query, [self._key(request)]).fetchone()
-        if row is None:
-            return None
-        fields = json.loads(row[0])
-        return Reply(
-            text=fields["text"],
-            tokens=tuple(fields["tokens"]),
-            logprobs=tuple(fields["logprobs"]),
-            states=from_blob(row[1]),
-            option_scores=tuple(fields["option_scores"]),
-            # The cost it had when it ran, so that a replayed round does not look free.
-            cost=Cost(**fields["cost"]),
-        )
+            query = "SELECT CAST(reply AS BLOB), states FROM replies WHERE key = ?"
+            for fields, states in connection.execute(query, [key]).fetchall():
+                try:
+                    return _reply(json.loads(fields), from_blob(states))
+                except (ValueError, KeyError, TypeError):
+                    connection.execute("DELETE FROM replies WHERE key = ?", [key])
+        return None
 
     def put(self, request: Request, reply: Reply) -> None:
         fields = asdict(reply)
@@ -46,3 +49,15 @@ class StoredReplies:
     def _key(self, request: Request) -> str:
         inputs = json.dumps([self._model, asdict(request)], sort_keys=True)
         return hashlib.sha256(inputs.encode()).hexdigest()
+
+
+def _reply(fields: dict[str, Any], states: np.ndarray) -> Reply:
+    return Reply(
+        text=fields["text"],
+        tokens=tuple(fields["tokens"]),
+        logprobs=tuple(fields["logprobs"]),
+        states=states,
+        option_scores=tuple(fields["option_scores"]),
+        # The cost it had when it ran, so that a replayed round does not look free.
+        cost=Cost(**fields["cost"]),
+    )

@@ -1,6 +1,8 @@
 """A study on disk: its set-up, questions, traces and hidden states, in one SQLite file."""
 
 import json
+import shutil
+import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -11,7 +13,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from skillrag.errors import SkillRagError
-from skillrag.home import ASSETS, STARTER, checked_name, home
+from skillrag.home import ASSETS, STARTER, checked_name, holding, home, is_name
 from skillrag.study.database import Database, from_blob, to_blob
 from skillrag.trace import Question, Trace, trace_from_json
 
@@ -33,7 +35,24 @@ def study_path(name: str) -> Path:
 
 
 def study_names() -> list[str]:
-    return [STARTER, *sorted(path.stem for path in (home() / "studies").glob("*.sqlite"))]
+    stored = {path.stem for path in (home() / "studies").glob("*.sqlite")}
+    return [STARTER, *sorted(filter(is_name, stored - {STARTER}))]
+
+
+def cache_folder(name: str) -> Path:
+    """Where results go that could not be written to the study itself."""
+    return home() / "cache" / checked_name(name, "study")
+
+
+def delete_study(name: str) -> None:
+    """Refused while it runs. Its generations stay stored, so running it again is quick."""
+    if name == STARTER:
+        raise SkillRagError(f"The study {STARTER!r} is built in and cannot be deleted.")
+    study = Study.open(name)
+    lock = study_path(name).with_suffix(".lock")
+    with holding(lock, f"The study {name!r} is running: stop it first."):
+        study._database.delete()
+        shutil.rmtree(cache_folder(name), ignore_errors=True)
 
 
 class Study:
@@ -41,7 +60,10 @@ class Study:
 
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
-        self._database = Database(path, f"The study {name!r}", FORMAT, path == study_path(STARTER))
+        shipped = path == study_path(STARTER)
+        remedy = "install Skill-RAG again" if shipped else "move it away and run the study again"
+        self._database = Database(path, f"The study {name!r}", FORMAT, shipped, remedy)
+        self._parsing = self._database.stored.parsing
 
     @classmethod
     def open(cls, name: str) -> "Study":
@@ -52,8 +74,21 @@ class Study:
 
     def begin(self, setup: dict[str, Any], questions: Sequence[Question]) -> None:
         """Create the study, or check that it is this one. Questions may be added at the end."""
-        self._database.create(_SCHEMA)
         setup = json.loads(json.dumps(setup))
+        rows = [(n, each.id, json.dumps(asdict(each))) for n, each in enumerate(questions)]
+
+        def store(connection: sqlite3.Connection) -> None:
+            connection.execute(
+                "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup)]
+            )
+            connection.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?)", rows)
+
+        if not self._database.create(_SCHEMA, store):
+            self._check_same(setup, questions)
+            with self._database.transaction(thorough=True) as connection:
+                store(connection)
+
+    def _check_same(self, setup: dict[str, Any], questions: Sequence[Question]) -> None:
         stored = self.note("setup") or setup
         differences = [
             f"{name} was {stored.get(name)}, now {value}"
@@ -67,12 +102,6 @@ class Study:
                 f"The study {self.name!r} was started with other settings: "
                 f"{'; '.join(differences)}. Restore them, or choose another name."
             )
-        rows = [(n, each.id, json.dumps(asdict(each))) for n, each in enumerate(questions)]
-        with self._database.transaction() as connection:
-            connection.execute(
-                "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup)]
-            )
-            connection.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?)", rows)
 
     def add(self, run: str, trace: Trace, dtype: type[np.floating] = np.float32) -> None:
         states = {n: it.states for n, it in enumerate(trace.rounds) if it.states is not None}
@@ -94,11 +123,13 @@ class Study:
 
     def note(self, name: str) -> Any:
         rows = self._execute("SELECT value FROM notes WHERE name = ?", name)
-        return json.loads(rows[0][0]) if rows else None
+        with self._parsing(f"its note {name!r}"):
+            return json.loads(rows[0][0]) if rows else None
 
     def questions(self) -> list[Question]:
         rows = self._execute("SELECT question FROM questions ORDER BY position")
-        return [_QUESTION.validate_json(text) for (text,) in rows]
+        with self._parsing("a question"):
+            return [_QUESTION.validate_json(text) for (text,) in rows]
 
     def errors(self) -> dict[str, str]:
         return dict(self._execute("SELECT id, error FROM errors"))
@@ -116,16 +147,12 @@ class Study:
         if not rows:
             raise SkillRagError(f"The study {self.name!r} has no {run} trace for {question_id!r}.")
         packed, blob = rows[0]
-        try:
+        with self._parsing(f"the {run} trace for {question_id!r}"):
             text = zlib.decompress(packed)
             trace = trace_from_json(text)
             arrays = from_blob(blob).astype(np.float32) if blob else ()
-            stated = json.loads(text).get(_STATED, range(len(arrays))) if blob else ()
+            stated = json.loads(text).get(_STATED, range(len(arrays))) if states else ()
             found = dict(zip(stated, arrays, strict=True))
-        except (zlib.error, ValueError) as error:
-            raise SkillRagError(
-                f"The study {self.name!r} is damaged at {question_id!r}."
-            ) from error
         rounds = (replace(it, states=found.get(n)) for n, it in enumerate(trace.rounds))
         return replace(trace, rounds=tuple(rounds))
 

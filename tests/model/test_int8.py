@@ -29,5 +29,5 @@ def test_converted_weights_are_kept_and_damage_is_named(tiny, home):
     assert sum("Converting" in progress.doing for progress in seen) == 1
     (stored,) = (home / "weights").glob("*.safetensors")
     stored.write_bytes(stored.read_bytes()[:1000])
-    with pytest.raises(SkillRagError, match="damaged: delete the file"):
+    with pytest.raises(SkillRagError, match=r"damaged .*: delete it"):
         load(tiny["gemma2"], "int8")

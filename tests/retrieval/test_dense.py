@@ -83,7 +83,7 @@ def test_unusable_vector_files_get_a_clear_message(toys, home):
     with pytest.raises(SkillRagError, match=r"format 99.*upgrade"):
         Collection.in_memory("c", numbered(3)).prepare(DENSE)
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(SkillRagError, match="damaged: delete it"):
+    with pytest.raises(SkillRagError, match=r"damaged .*: delete it"):
         Collection.in_memory("c", numbered(3)).prepare(DENSE)
 
 

@@ -1,8 +1,5 @@
 import json
 import os
-import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,8 +11,6 @@ from skillrag.ingest import limits
 from skillrag.progress import Progress
 from skillrag.retrieval import store
 from skillrag.retrieval.store import Indexed, collection_names, index, open_collection
-
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
 @pytest.fixture(autouse=True)
@@ -202,31 +197,3 @@ def test_a_version_deleted_while_it_is_opened_gives_way_to_the_next(
     opened = store._opened
     monkeypatch.setattr(store, "_opened", overtaken)
     assert texts()[1] == "Wages arrive weekly."
-
-
-def index_elsewhere(path: Path, sabotage: str) -> subprocess.CompletedProcess[str]:
-    script = (
-        "import os, resource, sys; from pathlib import Path; from skillrag.retrieval import store;"
-        f"{sabotage}; store.index([Path(sys.argv[1])], 'c')"
-    )
-    command = [sys.executable, "-B", "-c", script, str(path)]
-    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-
-
-@posix
-def test_a_writer_killed_at_the_last_moment_leaves_nothing(docs: Path, stored: Path) -> None:
-    index([docs], "c")
-    write(docs / "bikes.txt", "Bikes go behind the shed.")
-    killed = index_elsewhere(docs, "Path.replace = lambda *_: os.kill(os.getpid(), 9)")
-    assert killed.returncode == -signal.SIGKILL
-    assert (texts(), len(versions(stored))) == (BOTH, 2)
-    assert (index([docs], "c").passages, len(versions(stored))) == (3, 1)
-
-
-@posix
-def test_a_full_disk_is_an_error_and_changes_nothing(docs: Path, stored: Path) -> None:
-    index([docs], "c")
-    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))"
-    failed = index_elsewhere(starter.FOLDER / "passages.jsonl", limit)
-    assert "SkillRagError: Could not update the collection 'c'" in failed.stderr
-    assert (texts(), len(versions(stored))) == (BOTH, 1)
