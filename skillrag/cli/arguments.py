@@ -86,6 +86,16 @@ def add_model_flags(command: ArgumentParser) -> None:
     _add_retriever_flags(command)
 
 
+def add_ray_flag(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--ray",
+        nargs="?",
+        const="auto",
+        metavar="ADDRESS",
+        help="run the model on a Ray cluster's workers; default: the cluster this machine is in",
+    )
+
+
 def _add_retriever_flags(command: ArgumentParser) -> None:
     group = command.add_argument_group("retrieval")
     group.add_argument("--retriever", choices=RETRIEVERS, help="default: bm25")

@@ -2,6 +2,8 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +13,7 @@ from skillrag.cli.terminal import progress_bar
 from skillrag.home import STARTER
 from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
+from skillrag.model.cluster.connection import connected
 from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.language import language_notice
 from skillrag.trace import Question
@@ -26,10 +29,32 @@ def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:
     """The model, with what the user should know about it and about these collections."""
     with progress_bar() as report:
         runtime = Runtime.load(arguments.model, arguments.precision, report)
+    _introduce(runtime, collections)
+    return runtime
+
+
+@contextmanager
+def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Runtime]:
+    """As `runtime_from`, but with --ray the model is loaded on a cluster instead of here."""
+    if arguments.ray is None:
+        yield runtime_from(arguments, *collections)
+        return
+    with connected(arguments.ray):
+        from skillrag.model.cluster.recruiting import recruit
+
+        with progress_bar() as report:
+            model = recruit(arguments.model, arguments.precision, report, note)
+        offer = model.members[0].offer
+        reason = f"{offer.reason} Ray workers: {len(model.members)}."
+        runtime = Runtime(model, reason, offer.notices)
+        _introduce(runtime, collections)
+        yield runtime
+
+
+def _introduce(runtime: Runtime, collections: Iterable[Collection]) -> None:
     model = runtime.model.info
     print(f"Model: {model.name} in {model.precision}. {runtime.reason}", file=sys.stderr)
     for notice in runtime.notices:
         note(notice)
     for collection in collections:
         note(language_notice(collection, model.name))
-    return runtime

@@ -2,6 +2,8 @@
 
 import sys
 
+from tqdm import tqdm
+
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.retrieval import store
 from skillrag.retrieval.collection import Collection
@@ -19,4 +21,5 @@ def ready_collection(name: str, settings: Settings) -> Collection:
 
 def note(text: str | None) -> None:
     if text:
-        print(visible(f"Note: {text}"), file=sys.stderr)
+        # Through tqdm, which keeps a running progress bar off the note's line.
+        tqdm.write(visible(f"Note: {text}"), file=sys.stderr)

@@ -90,7 +90,7 @@ def _advance(
             reply = None
             yield item
         elif (reply := replies.get(item) if replies else None) is None:
-            task.job = Job(item, urgent)
+            task.job = Job(item, urgent, owner=task)
             try:
                 model.submit(task.job)
             except Exception as error:

@@ -19,6 +19,10 @@ class Chat:
         ends = [tokenizer.eos_token_id, *declared, *(added.get(name) for name in _END_OF_TURN)]
         self.end_ids = frozenset(token for token in ends if token is not None)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A Ray worker sends its chat to the calling machine, and a lock cannot travel.
+        return Chat, (self._tokenizer, list(self.end_ids))
+
     def prompt(self, request: Request) -> list[int]:
         messages = [{"role": turn.role, "content": turn.content} for turn in request.messages]
         with self._lock:

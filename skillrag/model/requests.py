@@ -49,6 +49,8 @@ class Job:
 
     request: Request
     urgent: bool = False
+    owner: object = None
+    """The same for all of one program's jobs, whose prompts begin alike."""
     text: str = ""
     reply: Reply | None = None
     error: Exception | None = None

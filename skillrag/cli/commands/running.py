@@ -10,10 +10,11 @@ from skillrag.cli.arguments import (
     add_collection,
     add_model_flags,
     add_questions,
+    add_ray_flag,
     count,
     settings_from,
 )
-from skillrag.cli.loading import questions_from, runtime_from
+from skillrag.cli.loading import batch_runtime, questions_from
 from skillrag.cli.ready import note, ready_collection
 from skillrag.cli.terminal import progress_bar
 from skillrag.errors import SkillRagError
@@ -22,6 +23,7 @@ from skillrag.loop.calibration import CalibrationCard
 from skillrag.settings import METHODS
 from skillrag.study.marks import with_marks
 from skillrag.study.running import check_new_name, run_study
+from skillrag.study.store import Study
 
 
 def add_to(commands: Commands) -> None:
@@ -42,6 +44,7 @@ def add_to(commands: Commands) -> None:
         help="try every skill on the failures among the first N of each set, and all the "
         "starter's; default: 60, or 0 with the prompt router",
     )
+    add_ray_flag(command)
     add_model_flags(command)
 
     command = commands.add(study, "Run many questions. The same command resumes.")
@@ -57,6 +60,7 @@ def add_to(commands: Commands) -> None:
     command.add_argument(
         "--panels", action="store_true", help="also record what the paper's panels A to D need"
     )
+    add_ray_flag(command)
     add_model_flags(command)
 
     command = commands.add(bench, "Measure speed and fidelity beside plain transformers.")
@@ -74,8 +78,8 @@ def calibrate(arguments: Namespace) -> dict[str, Any]:
         collection = ready_collection(name, settings)
         questions = with_marks(questions_from(path, arguments.limit, "train"), name)
         sets.append(QuestionSet(name, collection.resolved(questions, note), collection))
-    runtime = runtime_from(arguments, *(each.collection for each in sets))
-    with progress_bar() as report:
+    collections = [each.collection for each in sets]
+    with batch_runtime(arguments, *collections) as runtime, progress_bar() as report:
         calibration = calibrate(runtime, sets, settings, report, tried=arguments.try_skills)
     assert calibration is not None
     _show_calibration(calibration.card)
@@ -88,8 +92,7 @@ def study(arguments: Namespace) -> dict[str, Any]:
     settings, methods = settings_from(arguments), arguments.method or ["skill"]
     collection = ready_collection(arguments.collection, settings)
     questions = collection.resolved(questions_from(arguments.questions, arguments.limit), note)
-    runtime = runtime_from(arguments, collection)
-    with progress_bar() as report:
+    with batch_runtime(arguments, collection) as runtime, progress_bar() as report:
         stored = run_study(
             runtime,
             arguments.name,
@@ -101,14 +104,7 @@ def study(arguments: Namespace) -> dict[str, Any]:
             report,
             panels=arguments.panels,
         )
-    if errors := stored.errors():
-        first, why = next(iter(errors.items()))
-        raise SkillRagError(
-            f"{len(errors)} of {len(questions)} questions failed, and the same command tries them "
-            f"again. The first is {first}: {why}"
-        )
-    print(f"Finished {len(questions)} questions. See: skillrag report {stored.name}")
-    return {"study": stored.name, "questions": len(questions), "methods": methods}
+    return conclude(stored, len(questions)) | {"methods": methods}
 
 
 def bench(arguments: Namespace) -> dict[str, Any]:
@@ -123,6 +119,18 @@ def bench(arguments: Namespace) -> dict[str, Any]:
         )
     tables.show_nested(results)
     return results
+
+
+def conclude(study: Study, questions: int) -> dict[str, Any]:
+    """Say how a study ended. Any failed question fails the command."""
+    if errors := study.errors():
+        first, why = next(iter(errors.items()))
+        raise SkillRagError(
+            f"{len(errors)} of {questions} questions failed, and the same command tries them "
+            f"again. The first is {first}: {why}"
+        )
+    print(f"Finished {questions} questions. See: skillrag report {study.name}")
+    return {"study": study.name, "questions": questions}
 
 
 def _show_calibration(card: CalibrationCard) -> None:
