@@ -13,13 +13,15 @@ from huggingface_hub import constants
 from skillrag.errors import SkillRagError
 from skillrag.home import home
 from skillrag.model import download
-from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM, Choice, Hardware, choices
+from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, Choice, Hardware, choices
+from skillrag.model.download import Size
+from skillrag.model.loading import int8_path
 
-# In GB. A download is in 16 bits whatever the precision that the model then runs in.
-_DOWNLOADS = {GEMMA_LARGE: 18.5, GEMMA_SMALL: 5.3, SMOLLM: 3.5}
-_INT8_WEIGHTS = 1.8
-_ROOM_TO_WORK = 0.5
-_MEMORY = {"int8": 8.0, "full": 12.0}
+_GB = 1e9
+_DISK_TO_WORK = 0.5 * _GB
+# The cache of keys and values, and the libraries.
+_MEMORY_TO_WORK = 4.5 * _GB
+_SMALLER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -31,43 +33,49 @@ class Finding:
 
 
 def examine(hardware: Hardware, name: str | None, precision: str | None) -> Iterator[Finding]:
-    """Loads and downloads nothing. It asks the Hub only whether the models may be downloaded."""
+    """Loads and downloads nothing. It asks the Hub only for access and for sizes."""
     options = choices(hardware, name, precision)
-    asked = dict.fromkeys([*(option.name for option in options), GEMMA_SMALL])
-    obstacles = {model: _obstacle(model) for model in asked}
-    chosen = next((option for option in options if not obstacles[option.name]), options[-1])
-    yield Finding("Hardware", _described(hardware))
-    yield Finding(
-        "Model", f"{chosen.name} in {chosen.precision}. {chosen.reason}", obstacles[chosen.name]
-    )
+    sizes: dict[str, Size] = {}
+    obstacles: dict[str, str] = {}
+    for model in dict.fromkeys([*(option.name for option in options), GEMMA_SMALL]):
+        try:
+            sizes[model] = download.size_of(model)
+        except SkillRagError as error:
+            obstacles[model] = str(error)
+    chosen = next((option for option in options if option.name in sizes), options[-1])
+    size = sizes.get(chosen.name, Size(0, 0))
+    yield _hardware(hardware)
+    yield _model(chosen, size, obstacles.get(chosen.name))
     yield _gemma(obstacles, needed=options[0].name in (GEMMA_LARGE, GEMMA_SMALL))
-    yield _memory(chosen)
-    missing = 0.0 if download.is_here(chosen.name) else _DOWNLOADS.get(chosen.name, 0.0)
-    yield _disk("Disk for models", Path(constants.HF_HUB_CACHE), missing, "HF_HOME")
-    converted = chosen.precision != "int8" or any((home() / "weights").glob("*.safetensors"))
-    needed = _ROOM_TO_WORK + (0.0 if converted else _INT8_WEIGHTS)
-    yield _disk("Disk for your data", home(), needed, "SKILLRAG_HOME")
+    yield _memory(chosen, size)
+    yield from _disks(chosen, size)
 
 
-def _obstacle(name: str) -> str | None:
-    try:
-        download.check_access(name)
-    except SkillRagError as error:
-        return str(error)
-    return None
-
-
-def _described(hardware: Hardware) -> str:
-    gpu = {"cuda": f"a CUDA GPU with {hardware.gpu_free_gb:.0f} GB free", "mps": "an Apple GPU"}
+def _hardware(hardware: Hardware) -> Finding:
+    gpus = {"cuda": f"a CUDA GPU with {hardware.gpu_free_gb:.0f} GB free", "mps": "an Apple GPU"}
+    gpu, fix = gpus.get(hardware.device, "no GPU"), None
+    if hardware.device == "cpu" and shutil.which("nvidia-smi"):
+        gpu = "NVIDIA's driver, but no GPU that torch can use"
+        fix = (
+            "If `nvidia-smi` lists a GPU, check CUDA_VISIBLE_DEVICES, then install the build of "
+            "torch for the CUDA version that it shows."
+        )
     kernel = "with" if hardware.int8 else "without"
-    return (
-        f"{os.cpu_count()} {platform.machine()} cores {kernel} the int8 kernel, "
-        f"and {gpu.get(hardware.device, 'no GPU')}."
-    )
+    cores = f"{os.cpu_count()} {platform.machine()} cores {kernel} the int8 kernel"
+    return Finding("Hardware", f"{cores}, and {gpu}.", fix)
 
 
-def _gemma(obstacles: dict[str, str | None], needed: bool) -> Finding:
-    obstacle = obstacles.get(GEMMA_LARGE) or obstacles[GEMMA_SMALL]
+def _model(chosen: Choice, size: Size, obstacle: str | None) -> Finding:
+    found = f"{chosen.name} in {chosen.precision}. {chosen.reason}"
+    if size.missing:
+        found += f" The first start downloads {size.missing / _GB:.1f} GB."
+    elif not obstacle:
+        found += " It is on this machine, and runs offline."
+    return Finding("Model", found, obstacle)
+
+
+def _gemma(obstacles: dict[str, str], needed: bool) -> Finding:
+    obstacle = obstacles.get(GEMMA_LARGE) or obstacles.get(GEMMA_SMALL)
     if not obstacle:
         return Finding("Gemma2", "It is downloaded, or may be.")
     if needed:
@@ -75,22 +83,42 @@ def _gemma(obstacles: dict[str, str | None], needed: bool) -> Finding:
     return Finding("Gemma2", f"Not needed here. {obstacle}")
 
 
-def _memory(chosen: Choice) -> Finding:
-    free = psutil.virtual_memory().available / 1e9
-    known = chosen.name == SMOLLM and chosen.device != "cuda"
-    needed = _MEMORY.get(chosen.precision, 0.0) if known else 0.0
-    fix = (
-        f"The model needs about {needed:.0f} GB: close other programs, or pass "
-        "--model HuggingFaceTB/SmolLM2-360M-Instruct."
-    )
-    return Finding("Memory", f"{free:.1f} GB free.", fix if free < needed else None)
+def _memory(chosen: Choice, size: Size) -> Finding:
+    free = psutil.virtual_memory().available
+    # A checkpoint is in 16 bits. On a CPU, `full` doubles it, and quantising reads it all once.
+    weights = size.weights * (2 if (chosen.precision, chosen.device) == ("full", "cpu") else 1)
+    needed = weights + _MEMORY_TO_WORK if weights and chosen.device != "cuda" else 0
+    smaller = f", or pass --model {_SMALLER}" if size.weights > _GB else ""
+    fix = f"The model needs up to {needed / _GB:.0f} GB: close other programs{smaller}."
+    return Finding("Memory", f"{free / _GB:.1f} GB free.", fix if free < needed else None)
+
+
+def _disks(chosen: Choice, size: Size) -> Iterator[Finding]:
+    models, needed = Path(constants.HF_HUB_CACHE), _DISK_TO_WORK
+    yield _disk("Disk for models", models, size.missing, "HF_HOME")
+    if chosen.precision == "int8" and not _is_converted(chosen.name, size):
+        needed += size.weights / 2
+    if _existing(models).stat().st_dev == _existing(home()).stat().st_dev:
+        needed += size.missing
+    yield _disk("Disk for your data", home(), needed, "SKILLRAG_HOME")
+
+
+def _is_converted(name: str, size: Size) -> bool:
+    if size.missing or not size.weights:
+        return False
+    return int8_path(download.weights_digest(download.model_folder(name))).exists()
 
 
 def _disk(about: str, folder: Path, needed: float, variable: str) -> Finding:
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    free = shutil.disk_usage(existing).free / 1e9
-    found, elsewhere = f"{free:.1f} GB free at {folder}.", f"set {variable} to another folder"
+    existing = _existing(folder)
+    free = shutil.disk_usage(existing).free
+    found, elsewhere = f"{free / _GB:.1f} GB free at {folder}.", f"set {variable} to another folder"
     if needed and not (existing.is_dir() and os.access(existing, os.W_OK)):
         return Finding(about, found, f"{existing} is not a folder you can write to: {elsewhere}.")
-    fix = f"It needs {needed:.1f} GB: free some space, or {elsewhere}."
+    fix = f"That disk needs {needed / _GB:.1f} GB: free some space, or {elsewhere}."
     return Finding(about, found, fix if free < needed else None)
+
+
+def _existing(folder: Path) -> Path:
+    """The folder, or else the nearest above it that exists."""
+    return next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,16 @@ _DIGEST_SAMPLES = 64
 _DIGEST_SAMPLE_BYTES = 65_536
 
 
-def model_folder(name: str, report: Report) -> Path:
+@dataclass(frozen=True)
+class Size:
+    """In bytes."""
+
+    weights: int
+    missing: int
+    """What is still to be downloaded."""
+
+
+def model_folder(name: str, report: Report = silent) -> Path:
     """The folder that holds the model. A cached model never touches the network."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
@@ -28,18 +38,14 @@ def model_folder(name: str, report: Report) -> Path:
     return folder
 
 
-def is_here(name: str) -> bool:
-    return Path(name).expanduser().is_dir() or _cached(name) is not None
-
-
-def check_access(name: str) -> None:
-    """Raise what a download of the model would, without downloading it."""
-    if is_here(name):
-        model_folder(name, silent)
-        return
+def size_of(name: str) -> Size:
+    """Downloads nothing, but raises what a download of the model would."""
+    if Path(name).expanduser().is_dir() or _cached(name):
+        return Size(sum(it.stat().st_size for it in model_folder(name).glob("*.safetensors")), 0)
     try:
         # A gated repository lists its files to anyone, so ask for one of them.
         hf_hub_download(name, "config.json", dry_run=True)
+        return _size_on_hub(name)
     except Exception as error:
         raise _explained(name, error) from error
 
@@ -80,12 +86,19 @@ def _download(name: str, report: Report) -> Path:
     doing = f"Downloading {name}"
     report(Progress(doing))
     try:
-        files = _snapshot(name, dry_run=True, tqdm_class=_byte_counter(lambda _: None, doing, 0))
-        total = sum(file.file_size for file in files if file.will_download)
+        total = _size_on_hub(name).missing
         report(Progress(doing, 0, total, "B"))
         return Path(_snapshot(name, tqdm_class=_byte_counter(report, doing, total)))
     except Exception as error:
         raise _explained(name, error) from error
+
+
+def _size_on_hub(name: str) -> Size:
+    files = _snapshot(name, dry_run=True, tqdm_class=_byte_counter(silent, "", 0))
+    return Size(
+        weights=sum(file.file_size for file in files if file.filename.endswith(".safetensors")),
+        missing=sum(file.file_size for file in files if file.will_download),
+    )
 
 
 def _byte_counter(report: Report, doing: str, total: int) -> type[Any]:
@@ -122,8 +135,14 @@ def _explained(name: str, error: BaseException) -> SkillRagError:
         )
     if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
         return SkillRagError(f"Unknown model {name!r}: it is neither a folder nor on the Hub.")
-    if caused_by(errors.HfHubHTTPError):
-        return SkillRagError(f"The Hub refused the download of {name}: {one_line(causes[-1])}")
+    if refusal := next((it for it in causes if isinstance(it, errors.HfHubHTTPError)), None):
+        status = refusal.response.status_code
+        remedy = (
+            "check that your token (`hf auth login` or HF_TOKEN) and your network allow it"
+            if status in (401, 403)
+            else "try again later"
+        )
+        return SkillRagError(f"The Hub refused the download of {name} (HTTP {status}): {remedy}.")
     if caused_by(errors.OfflineModeIsEnabled, errors.DryRunError, ConnectionError):
         return SkillRagError(
             f"{name} is not downloaded yet and the Hub cannot be reached: "

@@ -62,6 +62,10 @@ def probed_layers(depth: int) -> tuple[int, ...]:
     return tuple(sorted({max(1, min(round(depth * share), depth - 1)) for share in _PROBED_DEPTHS}))
 
 
+def int8_path(revision: str) -> Path:
+    return home() / "weights" / f"{revision}-int8-v{int8.RECIPE}.safetensors"
+
+
 def load_network(folder: Path, precision: str, device: str) -> Any:
     """The transformers model, in `full` or `nf4` precision."""
     dtype = _dtype(device, folder)
@@ -114,7 +118,7 @@ def _load_int8(folder: Path, revision: str, name: str, report: Report) -> tuple[
         # In their own dtype the weights stay mapped, and those replaced are never read.
         return transformers.AutoModelForCausalLM.from_pretrained(folder)
 
-    path = home() / "weights" / f"{revision}-int8-v{int8.RECIPE}.safetensors"
+    path = int8_path(revision)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

@@ -10,9 +10,8 @@ import transformers
 from transformers.generation.streamers import BaseStreamer
 
 from skillrag.errors import SkillRagError
-from skillrag.model.download import model_folder
+from skillrag.model.download import model_folder, size_of
 from skillrag.model.readers import Feed, Reader, best_reader
-from skillrag.progress import silent
 from skillrag.trace import States
 
 _CHUNK = 128
@@ -50,9 +49,7 @@ class _Stopwatch(BaseStreamer):
 def check_room(name: str, device: str) -> None:
     """Refuse before a benchmark starts if its float32 half could never run."""
     # Checkpoints are stored in 16 bits.
-    needed = 2 * sum(
-        file.stat().st_size for file in model_folder(name, silent).glob("*.safetensors")
-    )
+    needed = 2 * size_of(name).weights
     room = torch.cuda.mem_get_info()[1] if device == "cuda" else psutil.virtual_memory().total
     if needed > room:
         raise SkillRagError(
@@ -64,7 +61,7 @@ def check_room(name: str, device: str) -> None:
 class Reference:
     def __init__(self, name: str, device: str) -> None:
         self._network: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            model_folder(name, silent), dtype=torch.float32, device_map={"": device}
+            model_folder(name), dtype=torch.float32, device_map={"": device}
         )
 
     def time_generate(self, prompt: list[int], tokens: int) -> Timing:

@@ -88,7 +88,7 @@ class RefusingHub(BaseHTTPRequestHandler):
         ("a/gated", True, "accept its licence at https://huggingface.co/a/gated"),
         ("a/missing", True, "Unknown model 'a/missing'"),
         ("./no/such/folder", True, "Unknown model './no/such/folder'"),
-        ("a/forbidden", True, "The Hub refused"),
+        ("a/forbidden", True, "(HTTP 403): check that your token"),
         ("a/model", False, "cannot be reached"),
     ],
 )
