@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from skillrag import starter
-from skillrag.cli.ready import note
+from skillrag.cli.ready import note, note_model_language
 from skillrag.cli.terminal import progress_bar
 from skillrag.home import STARTER
 from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
 from skillrag.model.cluster.connection import connected
 from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.language import language_notice
 from skillrag.trace import Question
 
 
@@ -56,5 +55,4 @@ def _introduce(runtime: Runtime, collections: Iterable[Collection]) -> None:
     print(f"Model: {model.name} in {model.precision}. {runtime.reason}", file=sys.stderr)
     for notice in runtime.notices:
         note(notice)
-    for collection in collections:
-        note(language_notice(collection, model.name))
+    note_model_language(collections, model.name)

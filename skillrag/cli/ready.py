@@ -1,22 +1,32 @@
-"""A collection made ready for a command's retriever, in the user's sight."""
+"""A collection made ready for a command, with what the user should know about its language."""
 
 import sys
+from collections.abc import Iterable
 
 from tqdm import tqdm
 
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.retrieval import store
 from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.language import encoder_notice
+from skillrag.retrieval.language import encoder_notice, language_notice
 from skillrag.settings import Settings
 
 
 def ready_collection(name: str, settings: Settings) -> Collection:
     collection = store.open_collection(name)
-    note(encoder_notice(collection, settings))
+    note_encoder_language(collection, settings)
     with progress_bar() as report:
         collection.prepare(settings, report)
     return collection
+
+
+def note_encoder_language(collection: Collection, settings: Settings) -> None:
+    note(encoder_notice(collection, settings))
+
+
+def note_model_language(collections: Iterable[Collection], model: str) -> None:
+    for notice in dict.fromkeys(language_notice(each, model) for each in collections):
+        note(notice)
 
 
 def note(text: str | None) -> None:

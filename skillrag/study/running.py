@@ -6,11 +6,9 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from skillrag.errors import SkillRagError, one_line
 from skillrag.events import Finished
-from skillrag.home import STARTER
+from skillrag.home import STARTER, holding
 from skillrag.loop.kit import Kit, Program
 from skillrag.loop.routers import ROUTING_TASK
 from skillrag.loop.runtime import Runtime
@@ -58,11 +56,7 @@ def run_study(
     kits = {method: kit for method in METHODS if method in wanted}
     if try_skills:
         kits |= {run: replace(kit, router=ForcedRouter(skill)) for run, skill in TRIES.items()}
-    try:
-        lock = FileLock(path.with_suffix(".lock")).acquire(timeout=0)
-    except Timeout:
-        raise SkillRagError(f"The study {name!r} is running in another process.") from None
-    with lock:
+    with holding(path.with_suffix(".lock"), f"The study {name!r} is running in another process."):
         collection.prepare(settings, report)
         study.begin(_setup(runtime, kit), questions)
         study.clear_errors()

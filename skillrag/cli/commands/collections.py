@@ -16,14 +16,13 @@ from skillrag.cli.arguments import (
     retriever_from,
 )
 from skillrag.cli.loading import questions_from
-from skillrag.cli.ready import note, ready_collection
+from skillrag.cli.ready import note, note_encoder_language, ready_collection
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
 from skillrag.retrieval import recall as recalling
 from skillrag.retrieval import store
 from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.language import encoder_notice
 from skillrag.retrieval.recall import COMPARED, Recall, compare_retrievers, retriever_name
 from skillrag.retrieval.store import Indexed
 from skillrag.settings import Settings, checked_question
@@ -84,7 +83,7 @@ def recall(arguments: Namespace) -> dict[str, Any]:
     if arguments.compare:
         chosen = arguments.retriever or arguments.rerank
         return _compare(collection, questions, k, settings, chosen)
-    note(encoder_notice(collection, settings))
+    note_encoder_language(collection, settings)
     with progress_bar() as report:
         result = recalling.recall(collection, questions, k, settings, report)
     _show_recalls([result], len(questions), k)
@@ -105,7 +104,7 @@ def _compare(
     collection: Collection, questions: list[Question], k: int, settings: Settings, chosen: bool
 ) -> dict[str, Any]:
     names = [retriever_name(settings)] if chosen else COMPARED
-    note(encoder_notice(collection, settings if chosen else replace(settings, rerank=True)))
+    note_encoder_language(collection, settings if chosen else replace(settings, rerank=True))
     with progress_bar() as report:
         comparison = compare_retrievers(collection, questions, k, report, settings, names)
     if chosen and comparison.unavailable:
