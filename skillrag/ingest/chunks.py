@@ -30,8 +30,7 @@ def chunks(text: str) -> Iterator[str]:
     """Each chunk opens with the last sentence of the one before it."""
     lead = ""
     for piece in _pieces(text):
-        capacity = CHUNK_BYTES * len(piece) // len(piece.encode())
-        for chunk in _splitter(capacity).chunks(piece):
+        for chunk in _splitter().chunks(piece):
             yield f"{lead} {chunk}" if lead else chunk
             lead = last_sentence(chunk)
 
@@ -62,7 +61,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 @cache
-def _splitter(capacity: int) -> Any:
+def _splitter() -> Any:
     from semantic_text_splitter import TextSplitter
 
-    return TextSplitter(capacity)
+    return TextSplitter.from_callback(lambda text: len(text.encode()), CHUNK_BYTES)
