@@ -19,11 +19,11 @@ Mask = NDArray[np.bool_] | None
 
 
 def passage_terms(passage: Passage) -> list[str]:
-    return terms(_searched(passage))
+    return terms(searched_text(passage))
 
 
-def _searched(passage: Passage) -> str:
-    return f"{passage.title}\n{passage.text}"
+def searched_text(passage: Passage) -> str:
+    return f"{passage.title}\n{passage.text}".strip()
 
 
 class Bm25:
@@ -35,7 +35,7 @@ class Bm25:
         import bm25s
 
         index = bm25s.BM25(method="lucene")
-        index.vocab_dict, index.scores = postings(map(_searched, passages), index.k1, index.b)
+        index.vocab_dict, index.scores = postings(map(searched_text, passages), index.k1, index.b)
         index.nonoccurrence_array = None
         if not index.vocab_dict:
             raise SkillRagError("There is nothing to index: no passage has a searchable word.")

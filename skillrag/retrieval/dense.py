@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillrag.progress import Progress, Report
-from skillrag.retrieval.bm25 import Mask, Ranking, top
+from skillrag.retrieval.bm25 import Mask, Ranking, searched_text, top
 from skillrag.retrieval.encoders import Encoder
 from skillrag.retrieval.vectors import VectorStore
 from skillrag.trace import Passage
@@ -28,10 +28,6 @@ class Dense:
         return top(self._vectors @ self._encoder.query(query), depth, within)
 
 
-def encoded_text(passage: Passage) -> str:
-    return f"{passage.title}\n{passage.text}".strip()
-
-
 def _vectors(
     passages: Sequence[Passage], encoder: Encoder, store: VectorStore, report: Report
 ) -> NDArray[np.float32]:
@@ -44,7 +40,7 @@ def _vectors(
         return vector is not None
 
     lengths: dict[int, int] = {}
-    unstored = (pair for pair in enumerate(map(encoded_text, passages)) if not is_stored(*pair))
+    unstored = (pair for pair in enumerate(map(searched_text, passages)) if not is_stored(*pair))
     while some := dict(islice(unstored, _MEASURED_AT_ONCE)):
         if lengths:
             report(Progress("Sorting by length", min(some), len(passages), "passages"))
@@ -54,7 +50,7 @@ def _vectors(
     for start in range(0, len(missing), _STEP):
         done = len(passages) - len(missing) + start
         report(Progress("Embedding", done, len(passages), "passages"))
-        texts = {at: encoded_text(passages[at]) for at in missing[start : start + _STEP]}
+        texts = {at: searched_text(passages[at]) for at in missing[start : start + _STEP]}
         # A twin passage, or another process, may have stored some of them since.
         if new := {at: text for at, text in texts.items() if not is_stored(at, text)}:
             vectors[list(new)] = store.put(list(new.values()), encoder.passages(list(new.values())))

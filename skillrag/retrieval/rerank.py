@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from skillrag.retrieval.bm25 import Bm25, Ranking
-from skillrag.retrieval.dense import encoded_text
+from skillrag.retrieval.bm25 import Bm25, Ranking, searched_text
 from skillrag.retrieval.encoders import Reranker
 from skillrag.retrieval.hybrid import codes_held
 from skillrag.trace import Passage
@@ -16,7 +15,7 @@ def reranked(
 ) -> Ranking:
     """Relevance from 0 to 1, plus 1 for each of the query's codes. The rest follow, scoring 0."""
     best = [position for position, _ in ranking[:RERANK_DEPTH]]
-    scores = reranker.relevance(query, [encoded_text(passages[position]) for position in best])
+    scores = reranker.relevance(query, [searched_text(passages[position]) for position in best])
     scores = scores + codes_held(query, bm25)[best]
     ordered = sorted(zip(best, map(float, scores), strict=True), key=lambda hit: -hit[1])
     return ordered + [(position, 0.0) for position, _ in ranking[RERANK_DEPTH:]]
