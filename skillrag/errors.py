@@ -1,7 +1,9 @@
 """The one error type that users see."""
 
 import errno
+import re
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -11,7 +13,8 @@ class SkillRagError(Exception):
 
 def one_line(error: BaseException) -> str:
     """Any error as a single line, for a terminal or a banner."""
-    text = " ".join(str(error).split())
+    # A file's name may hold codes that would steer the terminal.
+    text = " ".join(_CONTROL.sub(" ", str(error)).split())
     if isinstance(error, SkillRagError):
         return text
     if isinstance(error, OSError) and error.errno in _NO_ROOM:

@@ -23,6 +23,8 @@ _NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)(\.|\Z))\w[\w.-]{0,63}(?
 # A file name holds 255 bytes, of which our own suffixes need some.
 _NAME_BYTES = 200
 _SCRATCH = ".scratch"
+# Not the file's own name over again: SQLite opens no path of more than 512 bytes.
+_NEW = "new"
 
 
 def home() -> Path:
@@ -64,8 +66,8 @@ def holding(lock: Path, refusal: str) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     with scratch_for(path) as folder:
-        yield folder / path.name
-        move_into_place(folder / path.name, path)
+        yield folder / _NEW
+        move_into_place(folder / _NEW, path)
 
 
 @contextmanager

@@ -57,9 +57,11 @@ def current_version(folder: Path) -> Path | None:
 
 def check_version(version: Path, thorough: bool = False) -> None:
     """Compare its files with their checksums. Unless thorough, a large one is only measured."""
+    stored = stored_at(version.parent)
+    if not version.is_dir():
+        raise stored.damaged(f"{POINTER} names a version that is not there")
     if not (version / _CHECKSUMS).exists():
         return
-    stored = stored_at(version.parent)
     with stored.parsing(_CHECKSUMS):
         files = json.loads((version / _CHECKSUMS).read_bytes())
         thorough = thorough or sum(size for size, _ in files.values()) <= CHECKED_BYTES

@@ -45,14 +45,15 @@ class Database:
             with scratch_for(self.path) as folder:
                 if self.path.exists():
                     return False
-                with closing(sqlite3.connect(folder / self.path.name)) as connection, connection:
+                new = folder / "new"
+                with closing(sqlite3.connect(new)) as connection, connection:
                     connection.executescript(
                         f"BEGIN; {schema}; PRAGMA user_version = {self._version}"
                     )
                     fill(connection)
                 # SQLite would play a deleted file's journal back into its namesake.
                 self._journal.unlink(missing_ok=True)
-                move_into_place(folder / self.path.name, self.path)
+                move_into_place(new, self.path)
         return True
 
     def delete(self) -> None:
