@@ -2,29 +2,27 @@
 
 import html
 import textwrap
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.events import Event
 from skillrag.home import STARTER
-from skillrag.loop.runtime import Runtime
 from skillrag.retrieval.language import language_notice
-from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.settings import MAX_QUESTION_CHARACTERS
 from skillrag.trace import Trace
-from skillrag.ui import playback
-from skillrag.ui.map_view import map_component, point_groups
+from skillrag.ui import playback, waiting_line
+from skillrag.ui.map_view import map_caption, map_component, point_groups
 from skillrag.ui.model_panel import ModelPanel
 from skillrag.ui.palette import SKILL_STYLES
-from skillrag.ui.playback import Frame, Live, Recorded, Visit
+from skillrag.ui.playback import Frame, Recorded, Visit
 from skillrag.ui.recordings import open_recording
 from skillrag.ui.rendering import render, static_text
 from skillrag.ui.settings_form import SettingsForm
-from skillrag.ui.shell import ACTION, Opened, Shell
+from skillrag.ui.shell import ACTION, RELISTING, Opened, Shell, refusal, relisted
 from skillrag.ui.timeline import Timeline
-from skillrag.ui.trajectory.kept import keep
+from skillrag.ui.trajectory.kept import Live
 
 _Values = dict[Any, Any]
 
@@ -32,6 +30,7 @@ _Values = dict[Any, Any]
 class AskTab:
     def __init__(self, shell: Shell, panel: ModelPanel) -> None:
         self._host, page, study = shell.host, shell.page, shell.study
+        access = self._access = shell.host.access
         starter = open_recording(STARTER)
         examples = starter.examples()
         first = examples.get("decompose") or next(iter(examples.values()))
@@ -51,6 +50,9 @@ class AskTab:
             )
             ask = gr.Button("Ask", variant="primary", min_width=70)
             stop = gr.Button("Stop", min_width=70)
+        if access.public:
+            limits = {"characters": MAX_QUESTION_CHARACTERS, "queue": waiting_line.LENGTH}
+            gr.HTML(render("limits", **limits), elem_id="limits", apply_default_css=False)
         with gr.Row(elem_id="examples", equal_height=True):
             buttons = {
                 gr.Button(
@@ -64,9 +66,9 @@ class AskTab:
             elem_id="examples-note",
             apply_default_css=False,
         )
-        with gr.Accordion("Settings and model", open=False):
-            self._form = SettingsForm(shell.settings)
-            model_state = panel.add_controls(page)
+        with gr.Accordion("Settings" if access.public else "Settings and model", open=False):
+            self._form = SettingsForm(shell.settings, access)
+            model_state = panel.add_controls(shell)
         language = gr.HTML(apply_default_css=False, visible=False, elem_id="language")
         with gr.Row():
             with gr.Column(scale=6, min_width=320):
@@ -90,14 +92,13 @@ class AskTab:
         for button, trace in buttons.items():
             button.click(self._player(trace), self._visit, outputs, **ACTION)
         self._map.point_click(self._open_point, self._visit, outputs, **ACTION)
-        study.change(
-            self._show_map, [self._visit, study], [self._map, caption], api_visibility="private"
-        )
+        latest: dict[str, Any] = ACTION | {"trigger_mode": "always_last"}
+        study.change(self._show_map, [self._visit, study], [self._map, caption], **latest)
         model_state.change(self._caption, self._visit, caption, **ACTION)
         inspect.click(_inspect, self._visit, shell.opened, **ACTION)
         chosen = self._form.collection
         gr.on([chosen.change, model_state.change], self._language, chosen, language, **ACTION)
-        page.load(_choices, None, self._form.collection, **ACTION)
+        gr.on([page.load, shell.tabs.change], self._collections, chosen, chosen, **RELISTING)
 
     def _ask(self, values: _Values) -> Iterator[Any]:
         yield from self._live(values, values[self._question], values[self._form.collection])
@@ -108,21 +109,21 @@ class AskTab:
 
     def _live(self, values: _Values, question: str, collection_name: str) -> Iterator[Any]:
         visit: Visit = values[self._visit]
-        turn, timeline, digest = visit.take_turn(), Timeline(question), ""
-
-        def start(runtime: Runtime) -> Generator[Event, None, None]:
-            nonlocal digest
-            collection = open_collection(collection_name)
-            digest = collection.digest
+        turn, timeline = visit.take_turn(), Timeline(question or "")
+        try:
             method, settings = values[self._form.method], self._form.settings(values)
-            return runtime.ask(question, collection, method, settings)
-
-        def wanted() -> bool:
-            return visit.turn == turn and not visit.stopped
-
-        for runtime in playback.live(timeline, self._host, start, wanted):
+            collection = self._access.collection_for(collection_name, settings)
+        except SkillRagError as error:
+            yield self._failure(error)
+            return
+        for runtime in playback.live(
+            timeline,
+            self._host,
+            lambda it: it.ask(question, collection, method, settings),
+            lambda: visit.turn == turn and not visit.stopped,
+        ):
             if visit.turn == turn:
-                visit.run = Live(timeline.trace, digest) if timeline.trace else None
+                visit.run = Live(timeline.trace, collection.digest) if timeline.trace else None
                 failure_map = visit.shown.map_for(runtime.fingerprint) if runtime else None
                 yield _outputs(playback.frame(timeline, failure_map), recorded=False)
 
@@ -137,29 +138,35 @@ class AskTab:
         try:
             return _outputs(playback.whole(visit, str(click.id)), recorded=True)
         except SkillRagError as error:
-            failure = Timeline("", message=str(error), failed=True)
-            return _outputs(playback.frame(failure, None), recorded=False)
+            return self._failure(error)
+
+    def _failure(self, error: SkillRagError) -> Any:
+        failure = Timeline("", message=self._access.explain(error), failed=True)
+        return _outputs(playback.frame(failure, None), recorded=False)
+
+    def _collections(self, chosen: object) -> Any:
+        return relisted(self._access.collection_names(), chosen)
 
     def _language(self, collection: str) -> Any:
         runtime = self._host.runtime
         try:
             notice = runtime and language_notice(
-                open_collection(collection), runtime.model.info.name
+                self._access.collection(collection), runtime.model.info.name
             )
         except SkillRagError as error:
-            notice = str(error)
+            notice = self._access.explain(error)
         text = f'<p class="sr-message" role="status">{html.escape(notice or "")}</p>'
         return gr.update(value=text, visible=bool(notice))
 
     def _show_map(self, visit: Visit, study: str) -> Any:
         try:
-            visit.recording = open_recording(study)
+            visit.recording = open_recording(self._access.study(study).name)
         except SkillRagError as error:
-            raise gr.Error(html.escape(str(error)), print_exception=False) from error
+            raise refusal(self._access, error) from error
         return gr.update(value={}, groups=point_groups(visit.shown.map)), self._caption(visit)
 
     def _caption(self, visit: Visit) -> str:
-        return render("map_caption", recording=visit.shown, runtime=self._host.runtime)
+        return map_caption(visit.shown, self._host)
 
 
 def _outputs(frame: Frame, recorded: bool) -> tuple[Any, ...]:
@@ -170,20 +177,13 @@ def _inspect(visit: Visit) -> Any:
     match visit.run:
         case Recorded(study, question_id):
             return Opened(study, question_id, open_recording(study).run)
-        case Live(trace, digest):
-            try:
-                return Opened(visit.shown.study.name, "", keep(trace, digest))
-            except SkillRagError as error:
-                gr.Warning(html.escape(str(error)))
+        case Live() as live:
+            return Opened(visit.shown.study.name, live=live)
     return gr.skip()
 
 
 def _stop(visit: Visit) -> None:
     visit.stopped = True
-
-
-def _choices() -> Any:
-    return gr.update(choices=collection_names())
 
 
 def _example_label(name: str, trace: Trace) -> str:

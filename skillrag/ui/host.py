@@ -1,12 +1,12 @@
 """The app's model. It loads, calibrates and runs studies in the background."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 from typing import TypeVar
 
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
 from skillrag.loop.driver import stream
 from skillrag.loop.runtime import Runtime
@@ -14,6 +14,8 @@ from skillrag.loop.warm_up import warm_up
 from skillrag.progress import Progress, Report
 from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
+from skillrag.ui.access import Access
+from skillrag.ui.waiting_line import WaitingLine
 
 Loader = Callable[[str | None, str | None, Report], Runtime]
 StudyWork = Callable[[Runtime, Report, Callable[[], bool]], object]
@@ -33,7 +35,9 @@ class StudyRun:
 
 
 class Host:
-    def __init__(self, loader: Loader = Runtime.load) -> None:
+    def __init__(self, loader: Loader = Runtime.load, access: Access | None = None) -> None:
+        self.access = access or Access()
+        self.line = WaitingLine()
         self.runtime: Runtime | None = None
         self.progress: Progress | None = None
         self.problem: str | None = None
@@ -47,6 +51,11 @@ class Host:
         self._stop = Event()
         # torch gives every calling thread its own helpers, and they slow each other down.
         self._stepper = ThreadPoolExecutor(1)
+
+    @property
+    def runs_at_once(self) -> int:
+        """On a CPU, more would only make each of them slower."""
+        return 8 if self.runtime and self.runtime.on_cuda else 2
 
     def load(self, name: str | None, precision: str | None) -> None:
         """On a CPU the running model goes on serving until the new one is ready."""
@@ -67,7 +76,7 @@ class Host:
 
     def follow(
         self, run: Generator[_Item, None, None], wanted: Callable[[], bool]
-    ) -> Iterator[_Item]:
+    ) -> Generator[_Item, None, None]:
         """A live run's events, until it ends or is no longer wanted, which is noticed at once."""
         try:
             while True:
@@ -99,6 +108,10 @@ class Host:
         Thread(target=self._study, args=(run, work), daemon=True).start()
         return run
 
+    def stop_study(self) -> None:
+        if self.study:
+            self.study.stop.set()
+
     def _study(self, run: StudyRun, work: StudyWork) -> None:
         def report(progress: Progress) -> None:
             run.progress = self.progress = progress
@@ -113,7 +126,7 @@ class Host:
                 report(Progress(f"Starting the study {run.name}"))
                 work(self.runtime, report, run.stop.is_set)
             except Exception as error:
-                run.problem = one_line(error)
+                run.problem = self.access.explain(error)
             finally:
                 self.progress = None
                 self._working.release()
@@ -140,7 +153,7 @@ class Host:
             try:
                 work()
             except Exception as error:
-                self.problem = one_line(error)
+                self.problem = self.access.explain(error)
             finally:
                 self.progress, self.calibrating = None, False
                 self._working.release()

@@ -11,8 +11,11 @@ import gradio as gr
 from skillrag.atlas.failure_map import FailureMap
 from skillrag.loop.skills import SKILLS
 from skillrag.trace import Round
+from skillrag.ui.host import Host
 from skillrag.ui.palette import NEUTRAL, NOT_ROUTED, skill_style
 from skillrag.ui.plotting import plotting_component
+from skillrag.ui.recordings import Recording
+from skillrag.ui.rendering import render
 
 
 def map_component(
@@ -21,6 +24,11 @@ def map_component(
     """Its value is one `path_of`, or `{"paths": [{"name": ..., **path_of(...)}, ...]}`."""
     markup, groups = '<div class="sr-map"></div>', point_groups(failure_map)
     return plotting_component(markup, ["map.js"], path, elem_id=elem_id, groups=groups)
+
+
+def map_caption(recording: Recording, host: Host) -> str:
+    public = host.access.public
+    return render("map_caption", recording=recording, runtime=host.runtime, public=public)
 
 
 def point_groups(failure_map: FailureMap | None) -> str:

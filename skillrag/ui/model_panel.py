@@ -1,4 +1,4 @@
-"""Which model runs and why, with the controls that load and calibrate one."""
+"""Which model runs and why. The owner also gets controls to load, calibrate and record one."""
 
 import html
 from collections.abc import Callable
@@ -7,9 +7,13 @@ from typing import Any
 import gradio as gr
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.runtime import Runtime
+from skillrag.progress import Report
 from skillrag.settings import PRECISIONS
-from skillrag.ui.host import Host
+from skillrag.study.starter_study import record_starter, study_name
+from skillrag.ui.host import Host, StudyRun
 from skillrag.ui.rendering import render
+from skillrag.ui.shell import ACTION, RELISTING, Shell, relisted
 
 _AUTOMATIC = "automatic"
 
@@ -17,55 +21,103 @@ _AUTOMATIC = "automatic"
 class ModelPanel:
     def __init__(self, host: Host) -> None:
         self._host = host
+        self._recording: StudyRun | None = None
         self._status = gr.HTML(self._status_html(), apply_default_css=False, elem_id="status")
         # Not among the controls: inside a closed accordion a timer never starts.
         self._timer = gr.Timer(1)
         self._calibrate = gr.Button("Calibrate this model", size="sm", visible=False)
         self._stop = gr.Button("Stop calibrating", size="sm", visible=False)
+        self._stop_recording = gr.Button("Stop recording", size="sm", visible=False)
 
-    def add_controls(self, page: gr.Blocks) -> gr.State:
+    def add_controls(self, shell: Shell) -> gr.State:
         """Returns a value that changes whenever what the panel shows does."""
+        host, public = self._host, self._host.access.public
+        if not public:
+            self._add_owners_controls()
+        details = gr.HTML(apply_default_css=False)
+        shown, listed = gr.State(""), gr.State([])
+
+        def refresh(before: str, studies: list[str], chosen: str) -> Any:
+            updates: dict[Any, Any] = {}
+            # Nothing can change for a visitor once the model is ready, so their pages stop asking.
+            if public and not host.progress and (host.runtime or host.problem):
+                updates[self._timer] = gr.update(active=False)
+            if (names := host.access.study_names()) != studies:
+                updates |= {listed: names, shell.study: relisted(names, chosen)}
+            if (status := self._status_html()) != before:
+                card = host.runtime and host.runtime.calibration and host.runtime.calibration.card
+                about = "" if public and not card else render("calibration", card=card)
+                updates |= {shown: status, self._status: status, details: about, **self._buttons()}
+            return updates or gr.skip()
+
+        outputs = [shown, listed, self._timer, self._status, details, shell.study, *self._buttons()]
+        once: dict[str, Any] = RELISTING | {"trigger_mode": "once"}
+        inputs: list[Any] = [shown, listed, shell.study]
+        gr.on([shell.page.load, self._timer.tick], refresh, inputs, outputs, **once)
+        return shown
+
+    def _add_owners_controls(self) -> None:
         host = self._host
         with gr.Row(equal_height=True):
             name = gr.Textbox(label="Model", placeholder="Hub id or folder; blank for the default")
             precision = gr.Dropdown([_AUTOMATIC, *PRECISIONS], label="Precision")
             load = gr.Button("Load model", scale=0)
-        details = gr.HTML(apply_default_css=False)
-        shown = gr.State("")
-
-        def refresh(before: str) -> Any:
-            if (status := self._status_html()) == before:
-                return gr.skip()
-            calibration = host.runtime and host.runtime.calibration
-            offer = bool(host.runtime and not calibration and not host.progress)
-            return (
-                status,
-                status,
-                render("calibration", card=calibration and calibration.card),
-                gr.update(visible=offer),
-                gr.update(visible=host.calibrating),
-            )
+        with gr.Row(equal_height=True, elem_id="record"):
+            gr.HTML(render("record"), apply_default_css=False)
+            record = gr.Button("Record the starter study", scale=0, min_width=220, size="md")
 
         def load_model(name: str, precision: str) -> None:
             chosen = None if precision == _AUTOMATIC else precision
-            self._attempt(lambda: host.load(name.strip() or None, chosen))
+            _attempt(lambda: host.load(name.strip() or None, chosen))
 
-        quiet: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-        outputs = [shown, self._status, details, self._calibrate, self._stop]
-        gr.on(
-            [page.load, self._timer.tick], refresh, shown, outputs, concurrency_limit=None, **quiet
-        )
-        load.click(load_model, [name, precision], **quiet)
-        self._calibrate.click(lambda: self._attempt(host.calibrate), **quiet)
-        self._stop.click(host.stop_calibrating, **quiet)
-        return shown
+        load.click(load_model, [name, precision], **ACTION)
+        record.click(lambda: _attempt(self._record), **ACTION)
+        self._calibrate.click(lambda: _attempt(host.calibrate), **ACTION)
+        self._stop.click(host.stop_calibrating, **ACTION)
+        self._stop_recording.click(host.stop_study, **ACTION)
 
-    def _attempt(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except SkillRagError as error:
-            gr.Warning(html.escape(str(error)))
+    def _record(self) -> None:
+        if (runtime := self._host.runtime) is None:
+            raise SkillRagError("Recording needs a model, and none is loaded yet.")
+        self._recording = self._host.start_study(study_name(runtime), _record_starter)
+        gr.Info(html.escape(f"Recording {self._recording.name}. Progress is at the top."))
+
+    def _buttons(self) -> dict[Any, Any]:
+        host = self._host
+        visible = {
+            self._calibrate: host.runtime and not host.runtime.calibration and not host.progress,
+            self._stop: host.calibrating,
+            self._stop_recording: self._recording and not self._recording.ended.is_set(),
+        }
+        return {
+            button: gr.update(visible=bool(wanted) and not host.access.public)
+            for button, wanted in visible.items()
+        }
 
     def _status_html(self) -> str:
         host = self._host
-        return render("status", runtime=host.runtime, progress=host.progress, problem=host.problem)
+        notices = host.runtime.notices if host.runtime else ()
+        return render(
+            "status",
+            runtime=host.runtime,
+            notices=list(filter(host.access.may_show, notices)),
+            progress=host.progress,
+            problem=host.problem,
+            recording=self._recording if self._recording is host.study else None,
+        )
+
+
+def _record_starter(runtime: Runtime, report: Report, stopped: Callable[[], bool]) -> None:
+    study = record_starter(runtime, report, stopped)
+    if errors := study and study.errors():
+        raise SkillRagError(
+            f"{len(errors)} questions failed, and recording again retries them. "
+            f"The first: {next(iter(errors.values()))}"
+        )
+
+
+def _attempt(action: Callable[[], None]) -> None:
+    try:
+        action()
+    except SkillRagError as error:
+        gr.Warning(html.escape(str(error)))

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 from skillrag.atlas.failure_map import FailureMap
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import SkillRagError
 from skillrag.events import Answering, Began, Event, Writing, replay
 from skillrag.home import STARTER
 from skillrag.loop.runtime import Runtime
@@ -15,6 +16,7 @@ from skillrag.trace import Round, Trace
 from skillrag.ui.host import Host
 from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.timeline import Timeline
+from skillrag.ui.trajectory.kept import Live
 
 Start = Callable[[Runtime], Generator[Event, None, None]]
 
@@ -22,6 +24,7 @@ _STEP_SECONDS = 0.55
 _WORDS_PER_FRAME = 3
 _FRAME_SECONDS = 0.06
 _LIVE_FRAME_SECONDS = 0.15
+_QUIET_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,6 @@ class Recorded:
     question_id: str
     question: str
     collection: str
-
-
-@dataclass(frozen=True)
-class Live:
-    trace: Trace
-    digest: str
-    """Of the collection, as the run saw it."""
 
 
 @dataclass
@@ -99,36 +95,71 @@ def replayed(visit: Visit, recording: Recording, question_id: str) -> Iterator[F
 
 
 def live(
-    timeline: Timeline, host: Host, start: Start, wanted: Callable[[], bool]
-) -> Iterator[Runtime | None]:
-    """Fill the timeline from a live run. As it changes, yields the model that it runs on."""
-    runtime, drawn_at = None, 0.0
+    timeline: Timeline, host: Host, start: Start, wanted: Callable[[], bool] = lambda: True
+) -> Generator[Runtime | None, None, None]:
+    """Fill the timeline from a live run. As it changes, yields the model that it runs on.
+
+    It also yields every second, since only then does Gradio notice that a tab has closed.
+    """
+    runtime = None
     try:
         # A question that is refused is not shown either: it may be of any length.
         asked, timeline.question = timeline.question, ""
         timeline.question = checked_question(asked)
-        timeline.message = "Waiting for the model. This starts as soon as it is ready."
-        while host.runtime is None and host.progress and wanted():
-            yield None
-            time.sleep(0.3)
-        timeline.message = None
-        if wanted():
-            if (runtime := host.runtime) is None:
-                raise SkillRagError(f"No model is loaded. {host.problem or ''}")
-            for event in host.follow(start(runtime), wanted):
-                if event == Writing(timeline.writing):
-                    continue
-                more_text = isinstance(event, Writing) and event.text and timeline.writing.strip()
-                timeline.add(event)
-                # A quick model writes faster than a browser can draw.
-                if not more_text or time.monotonic() - drawn_at > _LIVE_FRAME_SECONDS:
-                    yield runtime
-                    drawn_at = time.monotonic()
+        with host.line.joined() as ahead:
+
+            def still_wanted() -> bool:
+                ahead()
+                return wanted()
+
+            yield from _wait(timeline, host, ahead, wanted)
+            if wanted():
+                if (runtime := host.runtime) is None:
+                    raise SkillRagError(f"No model is loaded. {host.problem or ''}")
+                with closing(host.follow(start(runtime), still_wanted)) as events:
+                    yield from (runtime for _ in _fill(timeline, events, host.access.run_seconds))
         if not timeline.trace:
             timeline.message = "Stopped."
     except Exception as error:
-        timeline.message, timeline.failed = one_line(error), True
+        timeline.message, timeline.failed = host.access.explain(error), True
     yield runtime
+
+
+def _wait(
+    timeline: Timeline, host: Host, ahead: Callable[[], int], wanted: Callable[[], bool]
+) -> Iterator[None]:
+    drawn_at = 0.0
+    while wanted():
+        loading = host.runtime is None and host.progress
+        if (place := ahead() + 1 - (0 if loading else host.runs_at_once)) < 1:
+            break
+        doing = "Waiting for the model to load" if loading else "The model is busy"
+        before, timeline.place = timeline.message, place
+        timeline.message = f"{doing}. Your question is number {place} in the queue."
+        if timeline.message != before or time.monotonic() - drawn_at > _QUIET_SECONDS:
+            yield None
+            drawn_at = time.monotonic()
+        time.sleep(_LIVE_FRAME_SECONDS)
+    timeline.message, timeline.place = None, 0
+
+
+def _fill(timeline: Timeline, events: Iterator[Event], seconds: float) -> Iterator[None]:
+    began = drawn_at = time.monotonic()
+    for event in events:
+        if event == Writing(timeline.writing):
+            pause = _QUIET_SECONDS
+        else:
+            # A quick model writes faster than a browser can draw.
+            more_text = isinstance(event, Writing) and event.text and timeline.writing.strip()
+            pause = _LIVE_FRAME_SECONDS if more_text else 0
+            timeline.add(event)
+        if timeline.trace:
+            return
+        if time.monotonic() - began > seconds:
+            raise SkillRagError(f"On this server, a run is stopped after {seconds:.0f} seconds.")
+        if time.monotonic() - drawn_at >= pause:
+            yield
+            drawn_at = time.monotonic()
 
 
 def _paced(events: Iterator[Event]) -> Iterator[tuple[Event, float]]:

@@ -12,6 +12,7 @@ from skillrag.errors import SkillRagError
 from skillrag.home import home
 from skillrag.loop.skills import SKILLS
 from skillrag.study.causes import marked_questions_of
+from skillrag.study.derived import digest
 from skillrag.study.fixes import Fix, study_fixes
 from skillrag.study.grading import is_right
 from skillrag.study.maps import mapped_run, study_failures, study_map
@@ -86,12 +87,13 @@ class Recording:
 def open_recording(name: str) -> Recording:
     study = Study.open(name)
     with _reading[name]:
-        return _recording(name, home(), len(study.finished()), len(study.questions()))
+        contents = digest(study.note("setup"), study.finished(), study.questions())
+        return _recording(name, home(), contents)
 
 
 @lru_cache(maxsize=4)
-def _recording(name: str, folder: Path, traces: int, questions: int) -> Recording:
-    """All but `name` are only the cache's key: a running study is read again as it grows."""
+def _recording(name: str, folder: Path, contents: str) -> Recording:
+    """All but `name` are only the cache's key: a study may grow, or make way for a namesake."""
     study = Study.open(name)
     collection = (study.note("setup") or {}).get("collection", "")
     return Recording(study, collection, mapped_run(study), study_failures(study))

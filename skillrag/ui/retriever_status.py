@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from skillrag.errors import one_line
 from skillrag.progress import Progress
 from skillrag.retrieval.language import encoder_notice
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
+from skillrag.ui.access import Access
 
 _REFRESH_SECONDS = 0.5
 
@@ -25,7 +24,7 @@ class _Superseded(Exception):
     pass
 
 
-def statuses(choosing: Choosing, name: str, settings: Settings) -> Iterator[str]:
+def statuses(choosing: Choosing, access: Access, name: str, settings: Settings) -> Iterator[str]:
     choosing.turn += 1
     turn, wanted = choosing.turn, True
     progress: Progress | None = None
@@ -38,7 +37,7 @@ def statuses(choosing: Choosing, name: str, settings: Settings) -> Iterator[str]
             raise _Superseded
 
     def prepare() -> None:
-        collection = open_collection(name)
+        collection = access.collection_for(name, settings)
         if notice := encoder_notice(collection, settings):
             notices.append(notice)
         collection.prepare(settings, report)
@@ -50,7 +49,7 @@ def statuses(choosing: Choosing, name: str, settings: Settings) -> Iterator[str]
             yield _lines(notices, progress)
         if choosing.turn == turn:
             error = work.exception()
-            yield _lines([*notices, one_line(error)] if error else notices, None)
+            yield _lines([*notices, access.explain(error)] if error else notices, None)
     finally:
         wanted = False
         worker.shutdown(wait=False)

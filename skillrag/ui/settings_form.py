@@ -1,6 +1,5 @@
 """The page's controls for how a question is run."""
 
-import html
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,10 +8,10 @@ import gradio as gr
 
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
-from skillrag.retrieval.store import collection_names, open_collection
-from skillrag.settings import ENCODERS, MAX_K, MAX_ROUNDS, METHODS, RETRIEVERS, ROUTERS, Settings
+from skillrag.settings import ENCODERS, METHODS, ROUTERS, Settings
+from skillrag.ui.access import Access
 from skillrag.ui.retriever_status import Choosing, statuses
-from skillrag.ui.shell import ACTION
+from skillrag.ui.shell import ACTION, refusal
 
 _CALIBRATED = "as calibrated"
 _RERANKERS = {False: "none", True: "cross-encoder"}
@@ -21,10 +20,12 @@ _RETRIEVAL = ("retriever", "rerank", "encoder", "files")
 
 
 class SettingsForm:
-    def __init__(self, start: Settings) -> None:
-        self._start = start
+    def __init__(self, start: Settings, access: Access) -> None:
+        self._start, self._access = start, access
         with gr.Row():
-            self.collection = gr.Dropdown(collection_names(), value=STARTER, label="Collection")
+            self.collection = gr.Dropdown(
+                access.collection_names(), value=STARTER, label="Collection"
+            )
             self.method = gr.Dropdown(list(METHODS), value="skill", label="Method")
             self._fields: dict[str, Any] = {
                 "router": gr.Dropdown([_CALIBRATED, *ROUTERS], label="Router"),
@@ -35,8 +36,10 @@ class SettingsForm:
             }
         self._add_retrieval()
         with gr.Row(equal_height=True):
-            self._fields["k"] = gr.Slider(1, MAX_K, step=1, label="Passages per round")
-            self._fields["rounds"] = gr.Slider(1, MAX_ROUNDS, step=1, label="Retrieval rounds")
+            self._fields["k"] = gr.Slider(1, access.max_k, step=1, label="Passages per round")
+            self._fields["rounds"] = gr.Slider(
+                1, access.max_rounds, step=1, label="Retrieval rounds"
+            )
             with gr.Column(scale=0, min_width=190):
                 paper = gr.Button("The paper's settings", size="sm")
                 usual = gr.Button("Default settings", size="sm")
@@ -44,9 +47,8 @@ class SettingsForm:
         for field, value in zip(fields, self._values(start), strict=True):
             field.value = value
         for button, settings in {paper: Settings.preset("paper"), usual: Settings()}.items():
-            button.click(
-                lambda it=settings: self._values(it), None, fields, api_visibility="private"
-            )
+            offered = replace(settings, encoder=start.encoder) if access.public else settings
+            button.click(lambda it=offered: self._values(it), None, fields, **ACTION)
 
     @property
     def inputs(self) -> set[Any]:
@@ -57,25 +59,35 @@ class SettingsForm:
         return replace(self._start, **_parsed(chosen))
 
     def _add_retrieval(self) -> None:
-        fields = self._fields
+        fields, access = self._fields, self._access
         with gr.Row():
-            fields["retriever"] = gr.Dropdown(list(RETRIEVERS), label="Retriever")
-            fields["rerank"] = gr.Dropdown(list(_RERANKERS.values()), label="Reranking")
-            # A visitor picks from the list; only the command line can name another model.
+            fields["retriever"] = gr.Dropdown(list(access.retrievers), label="Retriever")
+            fields["rerank"] = gr.Dropdown(
+                list(_RERANKERS.values()), label="Reranking", visible=access.reranks
+            )
+            # Only the command line can name another model.
             encoders = list(dict.fromkeys([*ENCODERS, self._start.encoder]))
-            fields["encoder"] = gr.Dropdown(encoders, label="Encoder")
+            fields["encoder"] = gr.Dropdown(encoders, label="Encoder", visible=not access.public)
             fields["files"] = gr.Dropdown(
                 [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
             )
         status = gr.HTML(apply_default_css=False, elem_classes="sr-retriever-status")
-        self.collection.change(_files_of, self.collection, fields["files"], **ACTION)
+        self.collection.change(self._files_of, self.collection, fields["files"], **ACTION)
         changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
         inputs = [gr.State(Choosing()), self.collection, *(fields[name] for name in _RETRIEVAL)]
         gr.on(changes, self._status, inputs, status, **ACTION)
 
     def _status(self, choosing: Choosing, collection: str, *chosen: Any) -> Iterator[str]:
         settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
-        yield from statuses(choosing, collection, settings)
+        yield from statuses(choosing, self._access, collection, settings)
+
+    def _files_of(self, collection: str) -> Any:
+        try:
+            labels = list(self._access.collection(collection).files())
+        except SkillRagError as error:
+            raise refusal(self._access, error) from error
+        # Any other file, or a folder, can be typed.
+        return gr.update(choices=labels[:_LISTED_FILES], value=[])
 
     def _values(self, settings: Settings) -> list[Any]:
         shown = {
@@ -90,12 +102,3 @@ def _parsed(shown: dict[str, Any]) -> dict[str, Any]:
     """The controls' values as `Settings` takes them."""
     values = shown | {"rerank": shown["rerank"] == _RERANKERS[True], "files": shown["files"] or ()}
     return values | {"router": None} if shown.get("router") == _CALIBRATED else values
-
-
-def _files_of(collection: str) -> Any:
-    try:
-        labels = list(open_collection(collection).files())
-    except SkillRagError as error:
-        raise gr.Error(html.escape(str(error)), print_exception=False) from error
-    # Any other file, or a folder, can be typed.
-    return gr.update(choices=labels[:_LISTED_FILES], value=[])

@@ -33,6 +33,8 @@ class Timeline:
     message: str | None = None
     """Why the run has not begun, or why it ended early."""
     failed: bool = False
+    place: int = 0
+    """In the queue, from 1; 0 once the run has begun."""
     key: str = field(default_factory=lambda: secrets.token_hex(6))
     """Tells this showing of a run from any other."""
     events: int = 0

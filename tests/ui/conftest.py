@@ -1,14 +1,15 @@
 import os
 import shutil
-import socket
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from skillrag.settings import Settings
+from skillrag.ui.address import Address
 from skillrag.ui.host import Host
 from skillrag.ui.server import build_page, launch
+from tests.ui.visitor import free_port
 
 expect.set_options(timeout=60_000)
 
@@ -27,9 +28,26 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
-    """Serve the app with a given model loader, and open it. No request may leave the machine."""
-    served, problems = [], []
+def serve():
+    """Serve the app on loopback with a given model loader. Returns its address and its host."""
+    served = []
+
+    def start(loader, access=None, password=""):
+        host = Host(loader, access)
+        served.append(build_page(host, Settings()))
+        url = launch(served[-1], host.access, Address(port=free_port()), password)
+        host.load(None, None)
+        return url, host
+
+    yield start
+    for app in served:
+        app.close()
+
+
+@pytest.fixture
+def new_page(serve, browser):
+    """Opens an address in a new tab. No script may fail, and no request may leave the machine."""
+    problems = []
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
 
     def keep_local(route):
@@ -37,22 +55,30 @@ def visit(browser):
         route.abort()
 
     context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", keep_local)
+    # What the page's own policy blocks never becomes a request, and counts all the same.
+    context.expose_function("violated", lambda what: problems.append(what))
+    context.add_init_script(
+        "addEventListener('securitypolicyviolation', it => violated(it.blockedURI))"
+    )
 
-    def open_page(loader):
-        host = Host(loader)
-        served.append(build_page(host, Settings()))
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        address = launch(served[-1], port)
-        host.load(None, None)
+    def open_page(url):
         page = context.new_page()
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.goto(address)
-        expect(page.locator(".sr-map .point").first).to_be_visible()
+        page.goto(url)
         return page
 
     yield open_page
     context.close()
-    for app in served:
-        app.close()
     assert problems == []
+
+
+@pytest.fixture
+def visit(serve, new_page):
+    """Serve the app, and open it."""
+
+    def open_app(loader, access=None):
+        page = new_page(serve(loader, access)[0])
+        expect(page.locator(".sr-map .point").first).to_be_visible()
+        return page
+
+    return open_app

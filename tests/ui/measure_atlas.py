@@ -11,6 +11,8 @@ from pytest import MonkeyPatch
 
 from skillrag.settings import Settings
 from skillrag.study.maps import study_map
+from skillrag.ui.access import Access
+from skillrag.ui.address import Address
 from skillrag.ui.host import Host
 from skillrag.ui.server import build_page, launch
 from tests.planted import planted_study, without_umap
@@ -79,7 +81,7 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 1000})
         page.set_default_timeout(120_000)
-        page.goto(launch(build_page(Host(), Settings()), None))
+        page.goto(launch(build_page(Host(), Settings()), Access(), Address()))
         measure(page, points)
 
 

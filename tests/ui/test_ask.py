@@ -1,15 +1,18 @@
 from dataclasses import replace
+from itertools import count
 from threading import Event
 
 import numpy as np
 from playwright.sync_api import expect
 
+from skillrag import starter
 from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.progress import Progress
 from skillrag.retrieval.store import index
 from skillrag.ui.recordings import open_recording
+from tests.planted import without_umap
 from tests.scripted import ScriptedModel, knows, runtime_of, script
 
 PATH = "document.querySelector('.sr-map').data.at(-1).x.length"
@@ -139,8 +142,6 @@ def test_a_collection_in_another_language_gets_a_notice(visit, tmp_path):
 
 def guesser():
     """Right on the starter's well-known questions only."""
-    from skillrag import starter
-
     known = {q.question: q.answers[0] for q in starter.questions("train") if q.kind == "known"}
 
     def attempt(task):
@@ -162,6 +163,30 @@ def test_calibration_shows_progress_stops_and_resumes(visit):
     model.pause = 0
     click(page, "Calibrate this model")
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
+
+
+def test_one_button_calibrates_and_records_the_starter_study(visit, monkeypatch):
+    without_umap(monkeypatch)
+    questions = {"train": starter.questions("train"), "test": starter.questions("test")[:12]}
+    monkeypatch.setattr(starter, "questions", questions.get)
+    model, tricks = guesser(), count()
+    guess = model.script
+    model.script = lambda it: f" Trick {next(tricks)}\n" if it.opening == "Name:" else guess(it)
+    page = visit(lambda *_: Runtime(model, ""))
+    expect(page.locator("#map-column")).to_contain_text("choose “Record the starter study”")
+    model.pause = 0.02
+    click(page, "Settings and model")
+    click(page, "Record the starter study")
+    expect(page.locator("#status")).to_contain_text("of 160 questions")
+    click(page, "Stop recording")
+    expect(page.locator("#status")).to_contain_text("Recording stopped")
+    model.pause = 0
+    click(page, "Record the starter study")
+    expect(page.locator("#status")).to_contain_text("Recorded: choose starter-scripted-full")
+    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    page.get_by_label("Study", exact=True).click()
+    page.get_by_role("option", name="starter-scripted-full").click()
+    expect(page.locator("#map-column")).not_to_contain_text("Live runs are not placed")
 
 
 def test_on_a_gpu_calibration_starts_by_itself(visit):

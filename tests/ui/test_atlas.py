@@ -10,7 +10,9 @@ from skillrag.errors import SkillRagError
 from skillrag.study import report
 from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.maps import study_map
+from skillrag.study.store import delete_study
 from skillrag.study.tries import TRIES
+from skillrag.ui.access import Access
 from skillrag.ui.atlas.view import atlas_view
 from skillrag.ui.recordings import open_recording
 from tests.planted import planted_question, planted_study, without_umap
@@ -217,7 +219,15 @@ def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
 )
 def test_a_bad_request_is_refused_by_name(study, request_, message):
     with pytest.raises(SkillRagError, match=message):
-        atlas_view(study, request_)
+        atlas_view(Access().study(study), request_)
+
+
+def test_a_study_that_takes_a_deleted_ones_name_is_read_afresh():
+    planted_study("s", 10, runs=("skill",))
+    assert open_recording("s").questions["q7"].question != AWKWARD
+    delete_study("s")
+    planted_study("s", 10, runs=("skill",), ask=awkward_question)
+    assert open_recording("s").questions["q7"].question == AWKWARD
 
 
 def test_a_recording_knows_what_fixed_each_question():

@@ -116,7 +116,7 @@ def test_a_study_waits_for_the_model_stops_and_resumes_in_a_new_server(tmp_path)
 
     def stopping(task):
         if "locker" in task:
-            actions.stop_study(host)
+            host.stop_study()
         return faults.attempt(task)
 
     host = Host(lambda *_: loaded.wait(60) and runtime_of(script(stopping), width=1))

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from skillrag.progress import Progress
 from skillrag.retrieval import encoders, store
 from skillrag.settings import Settings
+from skillrag.ui.access import Access
 from skillrag.ui.retriever_status import Choosing, statuses
 from skillrag.ui.settings_form import SettingsForm
 from tests.retrieval.toy import use_toys
@@ -24,7 +25,7 @@ def german(tmp_path, monkeypatch):
 
 def test_choosing_a_retriever_gets_it_ready(browser, german):
     with gr.Blocks(analytics_enabled=False) as app:
-        form = SettingsForm(Settings())
+        form = SettingsForm(Settings(), Access())
         shown = gr.Textbox(label="Chosen")
         gr.Button("Show").click(lambda values: repr(form.settings(values)), form.inputs, shown)
     _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
@@ -75,9 +76,9 @@ def test_a_later_choice_stops_the_work_for_an_earlier_one(german, monkeypatch):
 
     monkeypatch.setattr(encoders, "encoder", endless)
     choosing = Choosing()
-    first = statuses(choosing, "firma", Settings(retriever="dense"))
+    first = statuses(choosing, Access(), "firma", Settings(retriever="dense"))
     assert any("Embedding: 1,200 of 5,000 passages" in line for line in first)
-    *_, refusal = statuses(choosing, "firma", Settings(files=("<img>",)))
+    *_, refusal = statuses(choosing, Access(), "firma", Settings(files=("<img>",)))
     assert "no file named &#x27;&lt;img&gt;" in refusal
     assert list(first) == []
     assert stopped.wait(10)

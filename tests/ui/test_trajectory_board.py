@@ -21,6 +21,7 @@ from skillrag.study.marks import marks_of
 from skillrag.study.running import run_study
 from skillrag.trace import Fork, Question, trace_from_json
 from skillrag.ui import timeline
+from skillrag.ui.access import Access
 from skillrag.ui.host import Host
 from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.trajectory import export, kept, live
@@ -58,7 +59,7 @@ def board(tmp_path, host):
     index_library(tmp_path)
     question = Question("q", QUESTION, ("Tromso",), ("lind",))
     run_study(host.runtime, "mine", [question], open_collection("library"), ["skill"], Settings())
-    return Board.open(Link("mine", "q"))
+    return Board.open(Link("mine", "q"), Access())
 
 
 def fork(host, board, index=1, parent=None, **changes):
@@ -125,7 +126,7 @@ def test_bad_links_name_their_fault(board):
         Link(study, "q", ("skill",) * (MAX_LANES + 1)): "At most",
     }.items():
         with pytest.raises(SkillRagError, match=message):
-            Board.open(link)
+            Board.open(link, Access())
 
 
 @pytest.mark.parametrize(
@@ -158,7 +159,7 @@ def test_each_field_of_the_form_reaches_the_branch(host, board):
 
     again = fork(host, board, parent=branch).trace.fork
     assert (again.drop, [each.id for each in again.pin]) == (("film",), ["lind"])
-    reopened = Board.open(board.link)
+    reopened = Board.open(board.link, Access())
     assert [lane.trace for lane in reopened.lanes] == [lane.trace for lane in board.lanes]
 
 
@@ -217,7 +218,7 @@ def test_a_run_that_cannot_be_kept_is_still_shown(host, board, home):
 def test_undoing_a_mark_of_support_leaves_no_trace(board):
     board.mark_support("lind", False)
     board.mark_support("film", True)
-    board = Board.open(board.link)
+    board = Board.open(board.link, Access())
     assert board.known.support == ("film",)
     board.mark_support("lind", True)
     board.mark_support("film", False)
@@ -237,7 +238,7 @@ def test_exports_hold_every_run_and_keep_text_as_text(host, board):
 def test_neighbours_are_other_questions_nearest_first(monkeypatch):
     recording = open_recording("starter")
     own = recording.map.failures[0]
-    board = Board.open(Link("starter", own.trace.id))
+    board = Board.open(Link("starter", own.trace.id), Access())
     nearest = neighbours_of(board, board.lanes[0], own.index).nearest
     ranked = [each.trace.id for each in recording.map.nearest(own.round.states, 50)]
     assert ranked[0] == own.trace.id

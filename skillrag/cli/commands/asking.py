@@ -1,19 +1,31 @@
 """Commands that answer questions one at a time."""
 
+import os
 from argparse import Namespace
 from typing import Any
 
 from skillrag.cli.arguments import Commands, add_collection, add_model_flags, count, settings_from
 from skillrag.cli.loading import runtime_from
 from skillrag.cli.ready import ready_collection
-from skillrag.cli.terminal import show_run
+from skillrag.cli.terminal import progress_bar, show_run
 from skillrag.settings import METHODS, checked_question
 
 
 def add_to(commands: Commands) -> None:
-    command = commands.add(serve, "Run the web app on 127.0.0.1.", json=False)
+    command = commands.add(serve, "Run the web app.", json=False)
+    command.epilog = "To require a password, set SKILLRAG_PASSWORD."
+    command.add_argument("--host", help="default: 127.0.0.1; beyond loopback means --public")
     command.add_argument("--port", type=count, help="default: PORT, else 7860 or the next free one")
     command.add_argument("--open", action="store_true", help="open it in a browser")
+    command.add_argument(
+        "--public", action="store_true", help="let visitors explore and ask, and change nothing"
+    )
+    command.add_argument(
+        "--publish",
+        metavar="NAME",
+        action="append",
+        help="repeatable; a collection or study to show beside the starter; means --public",
+    )
     add_model_flags(command)
 
     command = commands.add(ask, "Answer one question, step by step.")
@@ -24,10 +36,27 @@ def add_to(commands: Commands) -> None:
 
 
 def serve(arguments: Namespace) -> None:
-    from skillrag.ui.server import serve
+    from skillrag.ui.access import Access
+    from skillrag.ui.address import Address
+    from skillrag.ui.host import Host
+    from skillrag.ui.published import Published
+    from skillrag.ui.server import build_page, launch
 
-    settings = settings_from(arguments)
-    serve(arguments.model, arguments.precision, settings, arguments.port, arguments.open)
+    settings, address = settings_from(arguments), Address.chosen(arguments.host, arguments.port)
+    names = arguments.publish or os.environ.get("SKILLRAG_PUBLISH", "").replace(",", " ").split()
+    access = Access()
+    if arguments.public or names or address.open_to_others:
+        with progress_bar() as report:
+            access = Published(names, settings, report)
+        print(f"Public mode. Collections: {', '.join(access.collection_names())}.", end=" ")
+        print(f"Studies: {', '.join(access.study_names())}.")
+    host, password = Host(access=access), os.environ.get("SKILLRAG_PASSWORD", "")
+    page = build_page(host, settings)
+    url = launch(page, access, address, password, arguments.open)
+    guarded = ", behind a password" if password else ""
+    print(f"Skill-RAG is at {url}{guarded} (Ctrl+C stops it)", flush=True)
+    host.load(arguments.model, arguments.precision)
+    page.block_thread()
 
 
 def ask(arguments: Namespace) -> dict[str, Any]:

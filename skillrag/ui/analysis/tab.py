@@ -24,8 +24,9 @@ def add_tab(shell: Shell) -> None:
     add_study_view(shell, "analysis", _MARKUP, _SCRIPTS, _analysis_view)
 
 
-def _analysis_view(study: str, request: dict[str, Any]) -> dict[str, Any]:
-    report = study_report(Study.open(study))
+def _analysis_view(study: Study, request: dict[str, Any]) -> dict[str, Any]:
+    # The page only counts the errors, and their text may name the server's files.
+    report = study_report(study) | {"errors": list(study.errors())}
     kinds = {kind: asdict(style) for kind, style in FIXABILITY_STYLES.items()}
     names = {"stages": STAGES, "controls": CONTROLS, "kinds": kinds}
     page = render("analysis/page", report=report, methods=METHODS, **names)

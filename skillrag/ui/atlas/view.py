@@ -21,20 +21,21 @@ from skillrag.study.derived import digest
 from skillrag.study.failure_table import Row, failure_rows
 from skillrag.study.maps import layers_of, study_map
 from skillrag.study.marks import marks_version
+from skillrag.study.store import Study
 from skillrag.ui.atlas.facets import facets_of
 from skillrag.ui.recordings import Recording, open_recording
 
 _SKETCH_COMPONENTS = 16
 
 
-def atlas_view(study: str, request: dict[str, Any]) -> dict[str, Any]:
+def atlas_view(study: Study, request: dict[str, Any]) -> dict[str, Any]:
     """The table is left out if the request's `table` names the version that is current."""
-    recording = open_recording(study)
+    recording = open_recording(study.name)
     layers = layers_of(recording.failures)
     layer, projection = request.get("layer"), request.get("projection", "umap")
     check_choice("projection", projection, tuple(PROJECTIONS))
     if layer is not None and layer not in layers:
-        raise SkillRagError(f"The study {study!r} has no states from layer {layer!r}.")
+        raise SkillRagError(f"The study {study.name!r} has no states from layer {layer!r}.")
     position = default_layer(len(layers)) if layer is None else layers.index(layer)
     table = _table(recording, marks_version(recording.collection))
     return {

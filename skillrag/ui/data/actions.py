@@ -1,4 +1,4 @@
-"""All that this tab can upload, change or start. The steps do none of it themselves."""
+"""The tab's uploads, changes and background work, with the checks that come before them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
@@ -121,11 +121,6 @@ def resume_study(host: Host, name: str) -> StudyRun:
     stored = {each.name: setup[each.name] for each in fields(Settings) if each.name in setup}
     settings = replace(Settings(), **stored)
     return start_study(host, name, study.questions(), collection, plan_of(study), settings)
-
-
-def stop_study(host: Host) -> None:
-    if host.study:
-        host.study.stop.set()
 
 
 def mark_answer(found: Breakdown, question_id: str, right: bool) -> None:

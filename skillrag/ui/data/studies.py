@@ -10,7 +10,7 @@ from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
 from skillrag.retrieval.store import collection_names
 from skillrag.settings import METHODS
-from skillrag.study.store import Study, study_names
+from skillrag.study.store import Study, delete_study, study_names
 from skillrag.ui.data import actions
 from skillrag.ui.data.board import Board, Click, Updates
 from skillrag.ui.data.desk import Desk
@@ -44,7 +44,7 @@ def add_step(board: Board) -> None:
             elem_id="data-tries",
         )
     with gr.Accordion("Retriever and other settings", open=True):
-        form = SettingsForm(start)
+        form = SettingsForm(start, host.access)
         # Hidden but mounted, so that the form still offers the files of step 1's collection.
         form.collection.visible, form.method.visible = "hidden", False
         board.keep_up(form.collection, "study", _chosen_collection)
@@ -82,8 +82,21 @@ def add_step(board: Board) -> None:
         desk.step = "causes"
         return board.show_study(desk, Study.open(click.key).name)
 
+    def delete(desk: Desk, click: Click) -> Updates:
+        delete_study(click.key)
+        # The next study may well take its name.
+        desk.tasks.pop("breakdown", None)
+        desk.kept.pop("breakdown", None)
+        desk.ran = "" if desk.ran == click.key else desk.ran
+        return board.show_study(desk, STARTER if desk.study == click.key else desk.study)
+
     board.on(run.click, begin, *inputs)
-    board.actions(resume=resume, show_study=show, stop_study=lambda *_: actions.stop_study(host))
+    board.actions(
+        resume=resume,
+        show_study=show,
+        stop_study=lambda *_: host.stop_study(),
+        delete_study=delete,
+    )
 
 
 def _chosen_collection(desk: Desk) -> Any:

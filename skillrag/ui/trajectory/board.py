@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from skillrag.atlas.failure_map import FailureMap
 from skillrag.errors import SkillRagError
+from skillrag.retrieval.collection import Collection
 from skillrag.study.grading import answer_key
 from skillrag.study.marks import mark_answer, mark_support, with_marks
 from skillrag.trace import Passage, Question, Trace
+from skillrag.ui.access import Access
 from skillrag.ui.recordings import Recording, open_recording
-from skillrag.ui.trajectory.kept import is_kept, open_kept
+from skillrag.ui.trajectory.kept import Live, is_kept, keep, open_kept
 from skillrag.ui.trajectory.lanes import Lane
 from skillrag.ui.trajectory.links import Link
 
@@ -18,6 +20,7 @@ MAX_LANES = 10
 
 @dataclass(eq=False)
 class Board:
+    access: Access
     recording: Recording
     question: Question
     """As the study has it, without marks. Its id is empty if the study does not have it."""
@@ -35,10 +38,13 @@ class Board:
         self._read_marks()
 
     @classmethod
-    def open(cls, link: Link) -> "Board":
+    def open(cls, link: Link, access: Access, live: Live | None = None) -> "Board":
+        """`live` is a run that is not stored yet, to show in place of the link's."""
         _check_room(len(link.runs))
-        recording = open_recording(link.study)
-        kept = {run: open_kept(run) for run in link.runs if is_kept(run)}
+        recording = open_recording(access.study(link.study).name)
+        if access.public and any(map(is_kept, link.runs)):
+            raise SkillRagError("The link names a live run, and this server keeps none.")
+        kept = {"": live} if live else {run: open_kept(run) for run in link.runs if is_kept(run)}
         finished = recording.study.finished()
         questions = {each.id: each for each in recording.study.questions()}
         collection = recording.collection
@@ -58,15 +64,17 @@ class Board:
         else:
             raise SkillRagError(f"The study {link.study!r} has no finished run yet.")
         recorded = tuple(run for id_, run in finished if id_ == question.id)
-        board = cls(recording, question, collection, recorded)
+        board = cls(access, recording, question, collection, recorded)
         usual = recording.run if recording.run in recorded or not recorded else recorded[0]
-        for run in link.runs or [usual]:
+        for run in list(kept) if live else link.runs or [usual]:
             if run not in kept:
                 board.add(board.recorded_lane(run))
             elif _asks(kept[run].trace, question, collection):
-                board.add(Lane.of(kept[run].trace, run, kept[run].digest, recorded=False))
+                board.add(Lane.of(kept[run].trace, run or None, kept[run].digest, recorded=False))
             else:
                 raise SkillRagError("The link names runs of different questions.")
+        if live:
+            board.keep(board.lanes[0])
         return board
 
     @property
@@ -101,6 +109,13 @@ class Board:
         others = [each for each in self.lanes if each is not beside]
         self.lanes = [beside, lane, *others] if beside else [*others, lane]
 
+    def keep(self, lane: Lane) -> None:
+        """Store a finished live run, so that its link works. A visitor's is never stored."""
+        try:
+            lane.run = None if self.access.public else keep(lane.trace, lane.digest)
+        except SkillRagError as error:
+            lane.warning = f"The link leaves this run out. {error}"
+
     def remove(self, lane: Lane) -> None:
         if len(self.lanes) > 1:
             lane.stopped = True
@@ -113,10 +128,23 @@ class Board:
     def map_for(self, lane: Lane) -> FailureMap | None:
         return self.recording.map_for(lane.fingerprint) if lane.fingerprint else None
 
+    def collection_of(self, lane: Lane) -> tuple[Collection | None, str | None]:
+        """The run's collection as it is now, and what has become of it since the run, if any."""
+        try:
+            collection = self.access.collection(self.collection)
+        except SkillRagError as error:
+            return None, f"This run's collection is gone. {self.access.explain(error)}"
+        if lane.digest and collection.digest != lane.digest:
+            return collection, (
+                f"The collection {self.collection!r} has changed since this run, which still shows "
+                "the passages it saw. A fork searches the collection as it is now."
+            )
+        return collection, None
+
     def passages(self, lane: Lane, ids: Iterable[str]) -> list[Passage]:
         """As the run saw them, or else as the collection has them."""
         seen = {each.id: each for search in lane.timeline.searches for each in search.passages}
-        collection, _ = lane.collection(self.collection)
+        collection, _ = self.collection_of(lane)
         found = (seen.get(id_) or (collection.passage(id_) if collection else None) for id_ in ids)
         return [passage for passage in found if passage]
 
@@ -128,13 +156,19 @@ class Board:
         return None
 
     def mark_answer(self, answer: str, right: bool | None) -> None:
+        self._check_may_mark()
         mark_answer(self.collection, self.question.question, answer, right)
         self._read_marks()
 
     def mark_support(self, passage_id: str, on: bool) -> None:
+        self._check_may_mark()
         as_given = on == (passage_id in self.question.support)
         mark_support(self.collection, self.question.question, passage_id, None if as_given else on)
         self._read_marks()
+
+    def _check_may_mark(self) -> None:
+        if self.access.public:
+            raise SkillRagError("On this server, visitors cannot mark answers or passages.")
 
     def _read_marks(self) -> None:
         bare = Question("", self.question.question)

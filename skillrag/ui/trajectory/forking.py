@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from skillrag.errors import SkillRagError
 from skillrag.loop.skills import SKILLS
-from skillrag.settings import METHODS, RETRIEVERS, Settings, check_choice, checked_question
+from skillrag.settings import METHODS, Settings, check_choice, checked_question
 from skillrag.study.tries import TRIES
 from skillrag.trace import Fork, Passage, Round
 from skillrag.ui.host import Host
@@ -47,7 +47,7 @@ class ForkPoint:
         self.trace = self.lane.trace
         if not 0 <= self.index <= min(len(self.trace.rounds), MAX_ROUNDS_SHOWN - 1):
             raise SkillRagError(f"This run has no round {self.index + 1} to fork.")
-        self.collection, self.change = self.lane.collection(self.board.collection)
+        self.collection, self.change = self.board.collection_of(self.lane)
 
     @property
     def round(self) -> Round | None:
@@ -82,11 +82,13 @@ class ForkPoint:
             return self.change
         if host.runtime is None and not host.progress:
             problem = f" {host.problem}" if host.problem else ""
-            return f"No model is loaded.{problem} Load one under “Settings and model” on Ask."
+            remedy = "" if host.access.public else " Load one under “Settings and model” on Ask."
+            return f"No model is loaded.{problem}{remedy}"
         if why := host.runtime and self.trace.fingerprint.mismatch(host.runtime.fingerprint):
+            remedy = "" if host.access.public else "; or load the model that made it"
             return (
                 f"The running model cannot continue this run: {why}. Choose “Run live” above "
-                "the run, and fork that one; or load the model that made it."
+                f"the run, and fork that one{remedy}."
             )
         return None
 
@@ -120,10 +122,11 @@ class ForkPoint:
         return fork, settings
 
     def html(self, form: ForkForm, host: Host, error: str | None = None) -> str:
+        access, settings = self.board.access, self.trace.settings
         try:
             found = self._found(_checked(form.find, "search"))
         except SkillRagError as refusal:
-            found, error = [], error or str(refusal)
+            found, error = [], error or access.explain(refusal)
         waiting = host.runtime is None and host.progress
         return render(
             "trajectory/fork_form",
@@ -131,7 +134,8 @@ class ForkPoint:
             form=form,
             found=found,
             offered=self._offered(form, found),
-            retrievers=RETRIEVERS,
+            retrievers=dict.fromkeys([*access.retrievers, settings.retriever]),
+            reranks=access.reranks or settings.rerank,
             obstacle=self.obstacle(host),
             notices=[
                 *filter(None, [self.collection and self.change, self._other_precision(host)]),

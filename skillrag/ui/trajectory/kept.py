@@ -27,7 +27,7 @@ DELETE FROM runs WHERE serial < :newest AND serial IN (
 
 
 @dataclass(frozen=True)
-class Kept:
+class Live:
     trace: Trace
     digest: str
     """Of the collection, as the run saw it."""
@@ -59,7 +59,7 @@ def keep(trace: Trace, digest: str) -> str:
     return run
 
 
-def open_kept(run: str) -> Kept:
+def open_kept(run: str) -> Live:
     database, rows = _database(), []
     # The file is empty while the first run is being written.
     if database.path.exists() and database.path.stat().st_size:
@@ -81,7 +81,7 @@ def open_kept(run: str) -> Kept:
     except (zlib.error, ValueError, EOFError) as error:
         raise SkillRagError(f"That live run is damaged in {database.path}.") from error
     rounds = (replace(each, states=states.get(n)) for n, each in enumerate(trace.rounds))
-    return Kept(replace(trace, rounds=tuple(rounds)), digest)
+    return Live(replace(trace, rounds=tuple(rounds)), digest)
 
 
 def _database() -> Database:

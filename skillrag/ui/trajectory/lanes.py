@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 from skillrag.study.tries import TRIES
 from skillrag.trace import Fingerprint, Fork, Search, Trace
@@ -43,9 +41,9 @@ class Lane:
     warning: str | None = None
 
     @classmethod
-    def of(cls, trace: Trace, run: str, digest: str, recorded: bool) -> "Lane":
+    def of(cls, trace: Trace, run: str | None, digest: str, recorded: bool) -> "Lane":
         timeline = Timeline.of(trace, None, recorded)
-        kind = run if recorded else trace.method
+        kind = run if run and recorded else trace.method
         return cls(timeline, kind, trace.settings, trace.fork, trace.fingerprint, digest, run)
 
     @property
@@ -70,16 +68,3 @@ class Lane:
                 break
             before = earlier.query or before
         return word_diff(before, search.query)
-
-    def collection(self, name: str) -> tuple[Collection | None, str | None]:
-        """The run's collection as it is now, and what has become of it since the run, if any."""
-        try:
-            collection = open_collection(name)
-        except SkillRagError as error:
-            return None, f"This run's collection is gone. {error}"
-        if self.digest and collection.digest != self.digest:
-            return collection, (
-                f"The collection {name!r} has changed since this run, which still shows the "
-                "passages it saw. A fork searches the collection as it is now."
-            )
-        return collection, None

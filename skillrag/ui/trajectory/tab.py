@@ -11,14 +11,15 @@ import gradio as gr
 
 from skillrag.errors import SkillRagError
 from skillrag.home import STARTER
-from skillrag.study.store import Study, study_names
-from skillrag.ui.map_view import map_component, point_groups
+from skillrag.ui.access import Access
+from skillrag.ui.map_view import map_caption, map_component, point_groups
 from skillrag.ui.recordings import Recording
-from skillrag.ui.rendering import render, static_text
-from skillrag.ui.shell import ACTION, Opened, Shell
+from skillrag.ui.rendering import static_text
+from skillrag.ui.shell import ACTION, Opened, Shell, refusal
 from skillrag.ui.trajectory import actions, export, live
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.forking import ForkPoint
+from skillrag.ui.trajectory.kept import Live
 from skillrag.ui.trajectory.links import Link, parse_link
 from skillrag.ui.trajectory.view import PAPERS_CASE, BoardView
 
@@ -43,7 +44,7 @@ def add_tab(shell: Shell) -> None:
 
 class _TrajectoryTab:
     def __init__(self, shell: Shell) -> None:
-        self._shell, self._host = shell, shell.host
+        self._shell, self._host, self._access = shell, shell.host, shell.host.access
         visitor = gr.State(_Visitor())
         with gr.Row(equal_height=True):
             self._picker = gr.Dropdown(
@@ -80,7 +81,9 @@ class _TrajectoryTab:
         )
         shell.study.change(self._study_chosen, [visitor, shell.study], shown, **ACTION)
         self._picker.select(self._picked, [visitor, self._picker], shown, **ACTION)
-        self._picker.focus(lambda it: _picker_update(it), visitor, self._picker, **ACTION)
+        self._picker.focus(
+            lambda it: _picker_update(self._access, it), visitor, self._picker, **ACTION
+        )
         self._map.point_click(self._point_clicked, visitor, shown, **ACTION)
         for panel in (self._head, self._lanes, self._dialog):
             panel.act(self._act, visitor, outputs, **ACTION)
@@ -93,7 +96,8 @@ class _TrajectoryTab:
     def _opened(self, visitor: _Visitor, opened: Opened | None) -> Any:
         if opened is None:
             return gr.skip()
-        return self._bring_forward(visitor, Link(opened.study, opened.question_id, (opened.run,)))
+        link = Link(opened.study, opened.question_id, (opened.run,))
+        return self._bring_forward(visitor, link, opened.live)
 
     def _study_chosen(self, visitor: _Visitor, study: str) -> Any:
         return gr.skip() if study == visitor.study else self._open(visitor, Link(study))
@@ -114,7 +118,10 @@ class _TrajectoryTab:
             for run in PAPERS_CASE.runs:
                 yield from self._show(board, run)
 
-        yield from self._changing(visitor, complete)
+        try:
+            yield from self._changing(visitor, complete)
+        except SkillRagError as error:
+            raise refusal(self._access, error) from error
 
     def _act(self, visitor: _Visitor, event: gr.EventData) -> Iterator[_Updates]:
         try:
@@ -136,7 +143,7 @@ class _TrajectoryTab:
                 case _:
                     yield from self._changing(visitor, lambda it: self._change(it, action))
         except SkillRagError as error:
-            gr.Warning(html.escape(str(error)))
+            gr.Warning(html.escape(self._access.explain(error)))
             yield self._to_dialog()
 
     def _change(self, board: Board, action: actions.Action) -> Iterator[None]:
@@ -180,7 +187,8 @@ class _TrajectoryTab:
         try:
             steps = live.run_fork(self._host, board, point.lane, *point.fork(action.form))
         except SkillRagError as error:
-            yield self._to_dialog(html=point.html(action.form, self._host, str(error)))
+            why = self._access.explain(error)
+            yield self._to_dialog(html=point.html(action.form, self._host, why))
             return
         yield from self._changing(visitor, lambda _: steps)
 
@@ -202,39 +210,45 @@ class _TrajectoryTab:
         while visitor.view and (frame := self._frame(visitor, visitor.view)) != last:
             yield dict(last := frame)
 
-    def _bring_forward(self, visitor: _Visitor, link: Link) -> _Updates:
-        updates = self._open(visitor, link, reveal=True)
-        if link.study in (names := study_names()):
+    def _bring_forward(
+        self, visitor: _Visitor, link: Link, unstored: Live | None = None
+    ) -> _Updates:
+        updates = self._open(visitor, link, reveal=True, unstored=unstored)
+        if link.study in (names := self._access.study_names()):
             updates[self._shell.study] = gr.update(choices=names, value=link.study)
         return updates | {self._shell.tabs: gr.update(selected="trajectory")}
 
-    def _open(self, visitor: _Visitor, link: Link, reveal: bool = False) -> _Updates:
+    def _open(
+        self, visitor: _Visitor, link: Link, reveal: bool = False, unstored: Live | None = None
+    ) -> _Updates:
         if visitor.view:
             visitor.view.board.stop()
-        if link.study in study_names():
+        if link.study in self._access.study_names():
             visitor.study = link.study
         try:
-            board = Board.open(link)
+            board = Board.open(link, self._access, unstored)
         except SkillRagError as error:
             return self._failed(visitor, error)
         view = visitor.view = BoardView(board)
         visitor.reveal = secrets.token_hex(4) if reveal else ""
         updates = self._frame(visitor, view)
-        updates[self._picker] = _picker_update(visitor, value=board.question.id or None)
+        updates[self._picker] = _picker_update(
+            self._access, visitor, value=board.question.id or None
+        )
         if visitor.drawn is not board.recording:
             visitor.drawn = board.recording
             updates[self._map] = gr.update(
                 value=updates[self._map], groups=point_groups(board.recording.map)
             )
-        caption = render("map_caption", recording=board.recording, runtime=self._host.runtime)
-        return updates | {self._caption: caption}
+        return updates | {self._caption: map_caption(board.recording, self._host)}
 
     def _failed(self, visitor: _Visitor, error: SkillRagError) -> _Updates:
         """The error in place of the runs, with the study's questions still there to pick from."""
         visitor.view = visitor.drawn = None
+        why = html.escape(self._access.explain(error))
         return {
-            self._head: f'<p class="sr-message sr-bad" role="alert">{html.escape(str(error))}</p>',
-            self._picker: _picker_update(visitor, value=None),
+            self._head: f'<p class="sr-message sr-bad" role="alert">{why}</p>',
+            self._picker: _picker_update(self._access, visitor, value=None),
             self._lanes: [],
             self._map: gr.update(value={}, groups=point_groups(None)),
             self._confidence: "",
@@ -264,10 +278,10 @@ def _panel(value: Any, elem_id: str, scripts: list[str], markup: str = "${value}
     )
 
 
-def _picker_update(visitor: _Visitor, **changes: Any) -> Any:
+def _picker_update(access: Access, visitor: _Visitor, **changes: Any) -> Any:
     """With the study's questions, unless the picker has them. A running study keeps adding some."""
     try:
-        study = Study.open(visitor.study)
+        study = access.study(visitor.study)
         finished = {id_ for id_, _ in study.finished()}
         if visitor.listed == (study.name, len(finished)):
             return gr.update(**changes)

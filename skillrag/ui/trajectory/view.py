@@ -24,6 +24,7 @@ class BoardView:
         self.board = board
         self.controls = controls
         """False for a page that no server stands behind."""
+        self.marking = controls and not board.access.public
         self._memory: dict[Hashable, tuple[object, object]] = {}
 
     def head(self, reveal: str = "") -> str:
@@ -63,7 +64,7 @@ class BoardView:
 
     def cause(self, lane: Lane) -> Cause | None:
         def find() -> Cause | None:
-            collection, change = lane.collection(self.board.collection)
+            collection, change = self.board.collection_of(lane)
             return cause_of(lane.trace, known, None if change else collection)
 
         known = self.board.known
@@ -82,7 +83,7 @@ class BoardView:
                 several=several,
                 answered_in=rounds.index(best_round(rounds)) if rounds else None,
                 forkable=MAX_ROUNDS_SHOWN if self.controls and run.trace else 0,
-                change=None if lane.running else lane.collection(board.collection)[1],
+                change=None if lane.running else board.collection_of(lane)[1],
             )
 
         state = (run.events, run.message, lane.running, board.known, board.marks, order, several)

@@ -9,8 +9,9 @@ function exportedRecords() {
 
 function csvField(value) {
   if (typeof value === "number") return value;
-  // A spreadsheet would run text that starts like a formula.
-  const text = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(value) ? `'${value}` : value;
+  // A spreadsheet would run text that starts like a formula. Where it expects semicolons or tabs
+  // between cells, it ignores these quotes, and a cell may start in the middle of the text.
+  const text = value.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
   return `"${text.replaceAll('"', '""')}"`;
 }
 
