@@ -11,9 +11,13 @@ from reportlab.pdfgen.canvas import Canvas
 
 from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
+from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.settings import Settings
 from skillrag.study.causes import study_causes
 from skillrag.study.marks import marks_of
-from skillrag.study.store import Study
+from skillrag.study.running import run_study
+from skillrag.study.store import Study, study_names
+from skillrag.trace import Question
 from tests.planted import without_umap
 from tests.scripted import runtime_of, script
 
@@ -181,6 +185,38 @@ def test_files_are_updated_and_removed_and_bad_input_is_named(page, tmp_path):
     click(page, "Run the model")
     click(page, "Run the study")
     expect(page.locator("#data-steps [role=alert]")).to_have_text("Add questions first, in step 2.")
+
+
+def test_a_study_and_its_collection_are_deleted_and_every_list_follows(page, runtime, tmp_path):
+    tab, asked = page.locator("#your-data"), page.get_by_label("Collection", exact=True).first
+    (tmp_path / "a.txt").write_text("Some words.")
+    choose(page, "Choose files", tmp_path / "a.txt")
+    expect(tab.locator(".sd-chunk")).to_contain_text("Some words.")
+    documents = open_collection("my-documents")
+    run_study(runtime, "old", [Question("q", "Which words?")], documents, ["skill"], Settings())
+    page.get_by_role("tab", name="Ask").click()
+    page.get_by_role("button", name="Settings and model").click()
+    asked.click()
+    page.get_by_role("option", name="my-documents").click()
+    page.get_by_role("tab", name="Your data").click()
+
+    click(page, "Run the model")
+    click(page, "See why answers failed")
+    expect(page.locator("#study input")).to_have_value("old")
+    click(page, "Run the model")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    click(page, "Delete the study old")
+    page.on("dialog", lambda dialog: dialog.accept())
+    click(page, "Delete the study old")
+    expect(tab.locator(".sd-study")).to_have_count(0)
+    expect(page.locator("#study input")).to_have_value("starter")
+    click(page, "Documents")
+    click(page, "Delete my-documents")
+    expect(tab.locator(".sd-files")).to_have_count(0)
+    assert study_names() == collection_names() == ["starter"]
+    page.get_by_role("tab", name="Ask").click()
+    expect(asked).to_have_value("starter")
+    expect(page.locator(".toast-body")).to_have_count(0)
 
 
 def test_pasted_questions_run_stop_and_resume_while_a_live_one_is_answered(page, runtime):

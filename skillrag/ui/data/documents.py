@@ -5,7 +5,7 @@ import gradio as gr
 from skillrag.home import STARTER, checked_name
 from skillrag.ingest import limits
 from skillrag.retrieval.language import language_notice
-from skillrag.retrieval.store import collection_names
+from skillrag.retrieval.store import collection_names, delete_collection
 from skillrag.settings import checked_question
 from skillrag.ui.data import actions, uploads
 from skillrag.ui.data.board import Board, Click, Updates, paged
@@ -49,6 +49,7 @@ def add_step(board: Board) -> None:
         browse=browse,
         add_documents=_add,
         remove_document=_remove,
+        delete_collection=_delete,
         page_files=lambda desk, click: setattr(desk, "first_file", click.first),
         page_chunks=lambda desk, click: setattr(desk, "first_chunk", click.first),
     )
@@ -64,13 +65,21 @@ def _remove(desk: Desk, click: Click) -> None:
     desk.tasks["index"] = desk.name, actions.remove_document(desk.name, click.key)
 
 
+def _delete(desk: Desk, click: Click) -> None:
+    desk.check_idle("index")
+    delete_collection(click.key)
+    desk.tasks.pop("index", None)
+
+
 def _search(desk: Desk, query: str | None) -> None:
     desk.query = checked_question(query) if query and query.strip() else ""
     desk.first_chunk = 0
 
 
 def _collections(desk: Desk) -> str:
-    return render("data/collections", names=collection_names(), chosen=desk.name)
+    names = collection_names()
+    deletable = desk.name in names and desk.name != STARTER
+    return render("data/collections", names=names, chosen=desk.name, deletable=deletable)
 
 
 def _outcome(desk: Desk, board: Board) -> str:
