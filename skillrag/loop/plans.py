@@ -5,11 +5,12 @@ Small models lose track of numbered blanks, so every blank is read as what was f
 
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import takewhile
 
 from skillrag.loop.answering import few_shot
 from skillrag.model.requests import Request
-from skillrag.retrieval.terms import terms, words
+from skillrag.retrieval.terms import names, terms, words
 
 _INSTRUCTION = (
     "Do not answer the question: split it into simple steps. Keep every name, and write #1 for "
@@ -46,6 +47,15 @@ _EXAMPLES = (
         "1. Who is the owner of X?\n2. What is the nationality of #1?\nPick: neither",
     ),
     (
+        "During which years was the war in which the Varn Bridge was blown up?",
+        "Find first: the war in which the Varn Bridge was blown up\n"
+        "1. In which war was the Varn Bridge blown up?\n2. During which years was #1?",
+    ),
+    (
+        "Who retired later, Per Holm or Ida Roe?",
+        "Compare: Per Holm | Ida Roe\n1. When did X retire?\nPick: the later",
+    ),
+    (
         "Name Ida Roe's grandmother on her father's side.",
         "Find first: Ida Roe's father\n"
         "1. Who is the father of Ida Roe?\n2. Who is the mother of #1?",
@@ -54,6 +64,20 @@ _EXAMPLES = (
         "Does the Varn Bridge or the Varn Tunnel carry more cars?",
         "Compare: the Varn Bridge | the Varn Tunnel\n"
         "1. How many cars does X carry?\nPick: the larger",
+    ),
+    (
+        "The singer of Tin Harbour had a part in what 1987 comedy about a lighthouse?",
+        "Find first: the singer of Tin Harbour\n"
+        "1. Who is the singer of Tin Harbour?\n"
+        "2. In what 1987 comedy about a lighthouse did #1 have a part?",
+    ),
+    (
+        "Are Tom Ansby and Ilse Corran both poets?",
+        "Compare: Tom Ansby | Ilse Corran\n1. What is the occupation of X?\nPick: neither",
+    ),
+    (
+        "Who is older, Ida Roe or Tom Ansby?",
+        "Compare: Ida Roe | Tom Ansby\n1. When was X born?\nPick: the earlier",
     ),
     (
         "When did Per Holm's teacher retire?",
@@ -68,6 +92,8 @@ _EXAMPLES = (
 )
 _MOST_STEPS = 3
 _MOST_STEPS_PER_SIDE = 2
+# Models drop a word or two when they copy part of a question.
+_WORDS_DROPPED = 2
 _END = r"Pick:.*\n|\n3\..*\n"
 _STEP = re.compile(r"^[ \t*]*\d+[.)][ \t]+(.*\w.*)$", re.MULTILINE)
 _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
@@ -82,6 +108,11 @@ class Plan:
     wanted: str = ""
     """Which of two results the question is after, in the model's words."""
 
+    def ends_in_the_answer_to(self, question: str) -> bool:
+        """Whether it is one chain that leaves out no word of the question."""
+        chained = len(self.starts) == 1 and all(map(_BLANK.search, self.steps[1:]))
+        return chained and set(terms(question)) <= set(terms(" ".join(self.starts + self.steps)))
+
     def __str__(self) -> str:
         lines = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
         if any(self.starts):
@@ -94,32 +125,71 @@ def plan_request(question: str) -> Request:
     return Request(few_shot(_INSTRUCTION, shots, f"Question: {question}"), "", 96, _END)
 
 
-def parse_plan(text: str) -> Plan | None:
+def parse_plan(text: str, question: str = "") -> Plan | None:
     """None unless it comes to two searches or more."""
     written = [step.replace("**", "").strip() for step in _STEP.findall(text)]
     # A step that weighs two earlier answers has nothing to search for: the attempt does that.
     single = [step for step in written if len(set(_BLANK.findall(step))) < 2]
     steps = tuple(dict.fromkeys(_BLANK.sub("X", step) for step in single))
-    plan = Plan(steps[:_MOST_STEPS])
-    if steps and _BLANK.search(steps[0]):
-        plan = _with_first_blank_filled(steps, text)
+    first = _field("Find first", text).rstrip(".?")
+    sides = [side.strip() for side in (_field("Compare", text) or first).split("|") if side.strip()]
+    if len(sides) > 1:
+        plan = _comparison(steps, (sides[0], sides[-1]), _field("Pick", text))
+    else:
+        plan = _chain(steps, first, question)
     return plan if len(plan.starts) * len(plan.steps) > 1 else None
 
 
-def _with_first_blank_filled(steps: tuple[str, ...], text: str) -> Plan:
-    """A blank in step 1 stands for what the plan's heading names."""
-    compared = [side.strip() for side in _field("Compare", text).split("|") if side.strip()]
-    if len(compared) > 1:
-        return Plan(steps[:_MOST_STEPS_PER_SIDE], (compared[0], compared[-1]), _field("Pick", text))
-    if not (first := _field("Find first", text).rstrip(".?")):
+def _comparison(steps: tuple[str, ...], sides: tuple[str, str], wanted: str) -> Plan:
+    either = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sides))})(?!\w)")
+    general = dict.fromkeys(either.sub("X", step) for step in steps)
+    about_one = tuple(takewhile(lambda step: len(_BLANK.findall(step)) == 1, general))
+    if not about_one:
+        return Plan((_question_for("X"),), sides)
+    return Plan(about_one[:_MOST_STEPS_PER_SIDE], sides, wanted)
+
+
+def _chain(steps: tuple[str, ...], first: str, question: str) -> Plan:
+    """`first` is the plan's heading, which a blank in step 1 stands for."""
+    if not steps:
+        return Plan(())
+    rest = "" if _is_a_name(first) else _rest_of(question, first)
+    if not _BLANK.search(steps[0]):
+        if names(first) and not names(steps[0]):
+            # "What is the show?" would find any show.
+            steps = (f"{steps[0].rstrip('?')} (X)?", *steps[1:])
+        elif set(terms(" ".join(names(rest)))) <= set(terms(" ".join(steps))):
+            return Plan(steps[:_MOST_STEPS])
+        else:
+            return Plan((steps[0], rest))
+    if not first:
         return Plan(())
     following = tuple(takewhile(_BLANK.search, steps))
     if _is_a_name(first):
         return Plan(following[:_MOST_STEPS], (first,))
-    # A step that only restates the heading would look for the same thing twice.
+    # A model that skips its first step miscounts the others, so the question's own words are safer.
+    # Without them, a step that only restates the heading would look for the same thing twice.
     further = [step for step in following if not set(terms(step)) <= set(terms(f"{first} X"))]
-    asked = first[0].upper() + first[1:] if _ASKS.match(first) else f"Who or what is {first}"
-    return Plan((f"{asked}?", *further)[:_MOST_STEPS])
+    return Plan((_question_for(first), *([rest] if rest else further))[:_MOST_STEPS])
+
+
+def _rest_of(question: str, part: str) -> str:
+    """The question with X in place of `part`, if that stands in it and leaves something to ask."""
+    asked, wanted = list(words(question)), [word.group().lower() for word in words(part)]
+    matcher = SequenceMatcher(None, [word.group().lower() for word in asked], wanted, False)
+    *runs, _ = matcher.get_matching_blocks()
+    if not runs or sum(run.size for run in runs) < len(wanted):
+        return ""
+    span = asked[runs[0].a : runs[-1].a + runs[-1].size]
+    after = question[span[-1].end() :]
+    closing = "" if part[-1].isalnum() else part[-1]
+    rest = f"{question[: span[0].start()]}X{after.removeprefix(closing)}"
+    asks_more = set(terms(rest)) - set(terms("X"))
+    return rest if asks_more and len(span) <= len(wanted) + _WORDS_DROPPED else ""
+
+
+def _question_for(thing: str) -> str:
+    return f"{thing[0].upper()}{thing[1:]}?" if _ASKS.match(thing) else f"Who or what is {thing}?"
 
 
 def fill_in(step: str, found: str) -> str:

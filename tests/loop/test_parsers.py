@@ -63,7 +63,7 @@ PLAN_PIECES = [
 
 @given(st.lists(st.sampled_from(PLAN_PIECES), max_size=20).map("".join))
 def test_any_plan_comes_to_between_two_and_four_one_line_searches(text):
-    if plan := parse_plan(text):
+    if plan := parse_plan(text, "Who saw the a of Oda?"):
         assert 2 <= len(plan.starts) * len(plan.steps) <= 4
         assert all(step and "\n" not in step for step in plan.steps)
 
@@ -84,6 +84,65 @@ def test_any_plan_comes_to_between_two_and_four_one_line_searches(text):
 )
 def test_a_plan_is_parsed(text, plan):
     assert parse_plan(text) == plan
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "steps"),
+    [
+        (
+            "Where did Oda Lind's tutor die?",
+            "Find first: Oda Lind's tutor\n1. Where was #1 born?\n2. Where did #1's tutor die?",
+            ("Who or what is Oda Lind's tutor?", "Where did X die?"),
+        ),
+        (
+            "Who married the star of the film Fog (1950)?",
+            "Find first: the star of Fog (1950)\n1. Who is #1?",
+            ("Who or what is the star of Fog (1950)?", "Who married X?"),
+        ),
+        (
+            "Whom did the star of Fog play in Tin Harbour?",
+            "Find first: the star of Fog\n1. Who starred in Fog?\n2. What is the name of #1?",
+            ("Who starred in Fog?", "Whom did X play in Tin Harbour?"),
+        ),
+        (
+            "Whom did the star of Fog marry?",
+            "Find first: the star of Fog\n1. Who starred in Fog?\n2. Who is the spouse of #1?",
+            ("Who starred in Fog?", "Who is the spouse of X?"),
+        ),
+    ],
+)
+def test_the_question_mends_steps_that_miscount_or_lose_a_name(question, text, steps):
+    assert parse_plan(text, question) == Plan(steps)
+
+
+@pytest.mark.parametrize(
+    ("text", "step"),
+    [
+        ("Compare: Oda | Per\n1. When was Oda born?\n2. When was Per born?", "When was X born?"),
+        ("Find first: Oda | Per\n1. What does X teach?", "What does X teach?"),
+        ("Compare: Oda | Per\n1. Who is the taller of the two?", "Who or what is X?"),
+    ],
+)
+def test_two_named_things_are_each_looked_up(text, step):
+    assert parse_plan(text) == Plan((step,), ("Oda", "Per"))
+
+
+def test_a_first_step_that_names_nothing_is_tied_to_the_heading():
+    plan = parse_plan("Find first: Tin Harbour\n1. What is the show?\n2. Who hosts #1?")
+    assert plan == Plan(("What is the show (X)?", "Who hosts X?"), ("Tin Harbour",))
+
+
+@pytest.mark.parametrize(
+    ("plan", "ends"),
+    [
+        (Plan(("Who is Oda's tutor?", "Where did X die?")), True),
+        (Plan(("Who is Oda's tutor?", "Where was X born?")), False),
+        (Plan(("Who is Oda's tutor?", "Where did Oda die?")), False),
+        (Plan(("Who is X's tutor?", "Where did X die?"), ("Oda", "Per")), False),
+    ],
+)
+def test_only_a_chain_that_covers_the_question_ends_in_its_answer(plan, ends):
+    assert plan.ends_in_the_answer_to("Where did Oda's tutor die?") is ends
 
 
 def test_what_was_found_fills_the_blank_as_plain_text():

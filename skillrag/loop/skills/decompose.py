@@ -13,7 +13,7 @@ from skillrag.trace import Passage
 
 def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     written = yield from ask(plan_request(failure.question))
-    if (plan := parse_plan(written)) is None:
+    if (plan := parse_plan(written, failure.question)) is None:
         yield from bench.note("Not a plan of two or more steps", written, malformed=True)
         return
     yield from bench.note("Plan", str(plan))
@@ -24,6 +24,9 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     if verdict := compare(results, plan.wanted):
         yield from bench.note("Compared", verdict)
         bench.establish(verdict)
+    elif plan.ends_in_the_answer_to(failure.question) and (last := results[plan.starts[0]]):
+        # Left to itself, a small model often gives the first step's answer.
+        bench.establish(f"So it is {last}.")
     bench.keep_only(used)
 
 
