@@ -1,7 +1,7 @@
 """The runs behind the paper's panels: the loop with no typed skills, and with the model's own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,10 +12,13 @@ from skillrag.loop.skill import Skill
 from skillrag.loop.workbench import Workbench, ask
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.collection import Collection
-from skillrag.trace import Round, Routing
+from skillrag.study.grading import judge
+from skillrag.study.store import Study
+from skillrag.trace import Question, Round, Routing, Trace
 
 PANELS = {"A": "probing", "B": "free", "C": "skill", "D": "invented"}
 
+INVENTED_NOTE = "invented skills"
 FEWEST_INVENTED = 6
 _MOST_INVENTED = 8
 _LETTERS = "ABCDEFGH"
@@ -29,6 +32,16 @@ _INVENT = (
     "That answer is wrong. Name a general search technique, in two or three words, that would "
     "repair failures like this one, and describe it in one sentence."
 )
+
+
+def hard_questions(study: Study, questions: Iterable[Question]) -> dict[str, Trace]:
+    """Panel A's runs that end in a wrong answer, by question id. Every panel shows these."""
+    known = {question.id: question for question in questions}
+    return {
+        trace.id: trace
+        for trace in study.traces(PANELS["A"])
+        if trace.id in known and judge(trace.answer, known[trace.id]) is False
+    }
 
 
 def free_kit(kit: Kit) -> Kit:

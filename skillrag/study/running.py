@@ -19,13 +19,17 @@ from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS, Settings, check_choice, checked_question
 from skillrag.study.batch import run_batch
-from skillrag.study.grading import judge
-from skillrag.study.panels import PANELS, free_kit, invent_skills, invented_kit
+from skillrag.study.panels import (
+    INVENTED_NOTE,
+    PANELS,
+    free_kit,
+    hard_questions,
+    invent_skills,
+    invented_kit,
+)
 from skillrag.study.store import Study, study_path
 from skillrag.study.tries import TRIES, ForcedRouter
 from skillrag.trace import Question
-
-_INVENTED = "invented skills"
 
 
 def check_new_name(name: str) -> None:
@@ -103,15 +107,11 @@ def _each_run(question: Question, runs: list[str], kits: Mapping[str, Kit]) -> P
 def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> None:
     """Panels B and D, on the questions that are still wrong after the plain rounds."""
     study, known = runner.study, {question.id: question for question in questions}
-    wrong = {
-        known[trace.id]: trace.rounds[-1]
-        for trace in study.traces(PANELS["A"])
-        if trace.id in known and judge(trace.answer, known[trace.id]) is False
-    }
+    wrong = {known[key]: it.rounds[-1] for key, it in hard_questions(study, questions).items()}
     if not wrong:
         return
     runner.run("Panel B", list(wrong), {PANELS["B"]: free_kit(kit)})
-    if not (invented := study.note(_INVENTED) or {}):
+    if not (invented := study.note(INVENTED_NOTE) or {}):
         runner.report(Progress("The model is naming skills for panel D"))
         inventing = invent_skills(list(wrong.values()), invented)
         for _, event in run_batch(runner.model, [(next(iter(wrong)), inventing)], runner.stopped):
@@ -119,7 +119,7 @@ def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> Non
                 raise event
         if runner.stopped():
             return
-        study.set_note(_INVENTED, invented)
+        study.set_note(INVENTED_NOTE, invented)
     runner.run("Panel D", list(wrong), {PANELS["D"]: invented_kit(kit, invented)})
 
 

@@ -7,17 +7,17 @@ benchmark's recorded outcomes, and any other the built-in study.
 import json
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from skillrag.home import STARTER, home, replacing
+from skillrag.home import STARTER, home, move_into_place, replacing, scratch_for
 from skillrag.loop.calibration import SHIPPED, load_calibration
 from skillrag.settings import METHODS
 from skillrag.study import benchmarks
 from skillrag.study.metrics import measure
-from skillrag.study.panels import PANELS
+from skillrag.study.packed_states import pack_states, states_path
+from skillrag.study.panels import INVENTED_NOTE, PANELS, hard_questions
 from skillrag.study.report import store_analysis
 from skillrag.study.store import Study, study_path
 from skillrag.trace import Trace
@@ -25,12 +25,18 @@ from skillrag.trace import Trace
 
 def ship_study(source: Study, path: Path) -> None:
     """Copy a study, with its maps and analysis worked out and only the states that they read."""
-    with replacing(path) as scratch:
+    with scratch_for(path) as folder:
+        scratch = folder / path.name
+        pack_states(_with_needed_states(source), states_path(scratch))
         shipped = Study(STARTER, scratch)
         shipped.begin(source.note("setup"), source.questions())
         for question_id, run in source.finished():
-            shipped.add(run, _with_needed_states(source, question_id, run), np.float16)
+            shipped.add(run, source.trace(question_id, run))
+        if invented := source.note(INVENTED_NOTE):
+            shipped.set_note(INVENTED_NOTE, invented)
         store_analysis(shipped)
+        move_into_place(states_path(scratch), states_path(path))
+        move_into_place(scratch, path)
 
 
 def ship_calibration(source: Study) -> None:
@@ -58,13 +64,16 @@ def ship_outcomes(source: Study, folder: Path) -> None:
         scratch.write_text(f"{json.dumps(setup, indent=2)}\n", "utf-8")
 
 
-def _with_needed_states(source: Study, question_id: str, run: str) -> Trace:
-    trace = source.trace(question_id, run, states=True)
-    if run == "skill":
-        return trace
-    needed = [len(trace.rounds) - 1] if run in PANELS.values() else []
-    rounds = [it if n in needed else replace(it, states=None) for n, it in enumerate(trace.rounds)]
-    return replace(trace, rounds=tuple(rounds))
+def _with_needed_states(source: Study) -> Iterator[tuple[str, Trace]]:
+    """The map reads every round of `skill`, and the panels the last round of the hard questions."""
+    hard = set(hard_questions(source, source.questions()))
+    for question_id, run in source.finished():
+        if run == "skill":
+            yield run, source.trace(question_id, run, states=True)
+        elif run in PANELS.values() and question_id in hard:
+            trace = source.trace(question_id, run, states=True)
+            earlier = (replace(round_, states=None) for round_ in trace.rounds[:-1])
+            yield run, replace(trace, rounds=(*earlier, trace.rounds[-1]))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from skillrag.errors import SkillRagError
 from skillrag.home import ASSETS, STARTER, checked_name, holding, home, is_name
 from skillrag.study.database import Database, from_blob, to_blob
+from skillrag.study.packed_states import PackedStates, states_path
 from skillrag.trace import Question, Trace, trace_from_json
 
 FORMAT = 1
@@ -64,6 +65,7 @@ class Study:
         remedy = "install Skill-RAG again" if shipped else "move it away and run the study again"
         self._database = Database(path, f"The study {name!r}", FORMAT, shipped, remedy)
         self._parsing = self._database.stored.parsing
+        self._packed = PackedStates(beside) if (beside := states_path(path)).exists() else None
 
     @classmethod
     def open(cls, name: str) -> "Study":
@@ -103,9 +105,9 @@ class Study:
                 f"{'; '.join(differences)}. Restore them, or choose another name."
             )
 
-    def add(self, run: str, trace: Trace, dtype: type[np.floating] = np.float32) -> None:
+    def add(self, run: str, trace: Trace) -> None:
         states = {n: it.states for n, it in enumerate(trace.rounds) if it.states is not None}
-        blob = to_blob(np.stack(list(states.values())).astype(dtype)) if states else None
+        blob = to_blob(np.stack(list(states.values())).astype(np.float32)) if states else None
         packed = zlib.compress(json.dumps(trace.to_dict() | {_STATED: list(states)}).encode())
         with self._database.transaction() as connection:
             connection.execute(
@@ -153,6 +155,8 @@ class Study:
             arrays = from_blob(blob).astype(np.float32) if blob else ()
             stated = json.loads(text).get(_STATED, range(len(arrays))) if states else ()
             found = dict(zip(stated, arrays, strict=True))
+        if states and self._packed:
+            found = self._packed.of(question_id, run)
         rounds = (replace(it, states=found.get(n)) for n, it in enumerate(trace.rounds))
         return replace(trace, rounds=tuple(rounds))
 

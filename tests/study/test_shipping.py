@@ -1,6 +1,16 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from skillrag.errors import SkillRagError
+from skillrag.loop.gates import unit_scale
 from skillrag.settings import METHODS, Settings
 from skillrag.study import maps, report
 from skillrag.study.benchmarks import benchmark_report
+from skillrag.study.packed_states import PackedStates, pack_states
+from skillrag.study.panels import hard_questions
 from skillrag.study.running import run_study
 from skillrag.study.shipping import ship_outcomes, ship_study
 from skillrag.study.store import Study
@@ -23,9 +33,34 @@ def test_a_shipped_study_reports_the_same_from_fewer_states_with_no_work(tmp_pat
     for target, result in expected["separability"].items():
         assert found["separability"][target]["classes"] == result["classes"]
     assert found["panels"]["questions"] == expected["panels"]["questions"] > 0
-    longest = max(shipped.traces("probing", states=True), key=lambda trace: len(trace.rounds))
+    hard = hard_questions(shipped, shipped.questions())
+    stated = {it.id: it for it in shipped.traces("probing", states=True)}
+    assert {key for key, it in stated.items() if it.rounds[-1].states is not None} == set(hard)
+    longest = max(map(stated.get, hard), key=lambda trace: len(trace.rounds))
     *earlier, last = longest.rounds
     assert earlier and all(each.states is None for each in earlier) and last.states is not None
+
+
+def test_packed_states_keep_small_differences_beside_a_huge_dimension(tmp_path):
+    (trace,) = islice(planted_study("s").traces("skill"), 1)
+    states = np.random.default_rng(0).normal(size=(50, 2, 32)).astype(np.float32)
+    states[..., 0] += 1000
+    traces = [
+        replace(trace, id=str(n), rounds=(replace(trace.rounds[0], states=each),))
+        for n, each in enumerate(states)
+    ]
+    pack_states([("skill", each) for each in traces], tmp_path / "s.states")
+    packed = PackedStates(tmp_path / "s.states")
+    found = np.stack([packed.of(each.id, "skill")[0] for each in traces])
+    expected = unit_scale(states)
+    assert (abs(found - expected) / expected.std(0))[..., 1:].max() < 0.02
+    assert packed.of("0", "probing") == {}
+
+
+def test_damaged_packed_states_are_named(tmp_path):
+    (tmp_path / "s.states").write_bytes(b"half")
+    with pytest.raises(SkillRagError, match=r"s\.states is damaged"):
+        PackedStates(tmp_path / "s.states").of("0", "skill")
 
 
 def test_benchmark_outcomes_hold_numbers_and_no_text(tmp_path):
