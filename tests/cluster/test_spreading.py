@@ -103,7 +103,7 @@ def test_a_study_is_shared_by_question_and_stored_as_a_plain_one(cluster, caller
     assert not any((node.home / "studies").exists() for node in cluster.nodes)
 
 
-def test_a_calibration_is_the_same_as_a_plain_one(cluster, caller, new_caller):
+def test_a_calibration_is_the_same_as_a_plain_one_and_a_recording_uses_it(cluster, caller, new_caller):
     cluster.order({}, {})
     alone = new_caller()
     (alone.home / "orders.json").write_text("{}")
@@ -116,6 +116,8 @@ def test_a_calibration_is_the_same_as_a_plain_one(cluster, caller, new_caller):
     )
     assert found.card == expected.card
     np.testing.assert_equal(vars(found.probes), vars(expected.probes))
+    caller.run("record", "--name", "s", "--limit", "2", "--model", "scripted", "--ray")
+    assert len(caller.study.questions()) == 2 and caller.study.note("setup")["calibration"]
 
 
 def test_with_no_worker_left_it_says_so_and_the_same_command_resumes(cluster, caller, plain):

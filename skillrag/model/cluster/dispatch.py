@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import ActorUnavailableError, RayError
 
 from skillrag.errors import SkillRagError
 from skillrag.model.cluster.worker import Offer
@@ -85,4 +85,6 @@ class ClusterModel:
 
 def cause(error: Exception) -> str:
     """Ray's errors run to many lines, of which the last names the cause."""
+    if isinstance(error, ActorUnavailableError):
+        return "It can no longer be reached."
     return str(getattr(error, "cause", None) or error).strip().rpartition("\n")[2].strip()
