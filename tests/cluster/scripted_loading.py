@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 
+from skillrag import starter
 from skillrag.errors import SkillRagError
 from skillrag.home import home
 from tests.scripted import ScriptedModel, script
@@ -45,6 +46,10 @@ def load(name, *rest):
 
 
 def _attempt(task):
+    # With no wrong answer, a recording this short needs no panels.
+    for question in starter.questions("test")[:2]:
+        if question.question in task:
+            return f"Answer: {question.answers[0]}", 0.95
     knows = "odd" in task or "Tromso" in task
     return ("Answer: Tromso", 0.95) if knows else ("Answer: no", 0.3)
 

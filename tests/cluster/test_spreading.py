@@ -103,7 +103,7 @@ def test_a_study_is_shared_by_question_and_stored_as_a_plain_one(cluster, caller
     assert not any((node.home / "studies").exists() for node in cluster.nodes)
 
 
-def test_a_calibration_is_the_same_as_a_plain_one_and_a_recording_uses_it(cluster, caller, new_caller):
+def test_a_calibration_is_as_a_plain_one_and_a_recording_uses_it(cluster, caller, new_caller):
     cluster.order({}, {})
     alone = new_caller()
     (alone.home / "orders.json").write_text("{}")
