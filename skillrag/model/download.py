@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download, snapshot_download
+from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, snapshot_download
+from huggingface_hub.utils import httpx
 from tqdm import tqdm
 
 from skillrag.errors import SkillRagError, one_line
@@ -15,6 +16,7 @@ from skillrag.progress import Progress, Report, silent
 
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
 _UNWANTED = ["*/*"]
+_HUB_SECONDS = 30
 _DIGEST_SAMPLES = 64
 _DIGEST_SAMPLE_BYTES = 65_536
 
@@ -34,7 +36,7 @@ def model_folder(name: str, report: Report = silent) -> Path:
     if not folder.is_dir():
         folder = _cached(name) or _download(name, report)
     if not _is_whole(folder):
-        raise SkillRagError(f"{name} is not a usable model: it needs config.json and safetensors.")
+        raise _unusable(name)
     return folder
 
 
@@ -43,8 +45,6 @@ def size_of(name: str) -> Size:
     if Path(name).expanduser().is_dir() or _cached(name):
         return Size(sum(it.stat().st_size for it in model_folder(name).glob("*.safetensors")), 0)
     try:
-        # A gated repository lists its files to anyone, so ask for one of them.
-        hf_hub_download(name, "config.json", dry_run=True)
         return _size_on_hub(name)
     except Exception as error:
         raise _explained(name, error) from error
@@ -94,6 +94,9 @@ def _download(name: str, report: Report) -> Path:
 
 
 def _size_on_hub(name: str) -> Size:
+    # A gated repository lists its files to anyone, so ask for one. Unlike a download, this is not
+    # retried, so a machine that is offline hears of it at once.
+    get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_HUB_SECONDS)
     files = _snapshot(name, dry_run=True, tqdm_class=_byte_counter(silent, "", 0))
     return Size(
         weights=sum(file.file_size for file in files if file.filename.endswith(".safetensors")),
@@ -119,6 +122,10 @@ def _byte_counter(report: Report, doing: str, total: int) -> type[Any]:
     return Counter
 
 
+def _unusable(name: str) -> SkillRagError:
+    return SkillRagError(f"{name} is not a usable model: it needs config.json and safetensors.")
+
+
 def _explained(name: str, error: BaseException) -> SkillRagError:
     causes = [error]
     while cause := causes[-1].__cause__:
@@ -135,6 +142,8 @@ def _explained(name: str, error: BaseException) -> SkillRagError:
         )
     if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
         return SkillRagError(f"Unknown model {name!r}: it is neither a folder nor on the Hub.")
+    if caused_by(errors.RemoteEntryNotFoundError):
+        return _unusable(name)
     if refusal := next((it for it in causes if isinstance(it, errors.HfHubHTTPError)), None):
         status = refusal.response.status_code
         remedy = (
@@ -143,7 +152,7 @@ def _explained(name: str, error: BaseException) -> SkillRagError:
             else "try again later"
         )
         return SkillRagError(f"The Hub refused the download of {name} (HTTP {status}): {remedy}.")
-    if caused_by(errors.OfflineModeIsEnabled, errors.DryRunError, ConnectionError):
+    if caused_by(httpx.TransportError, errors.DryRunError, ConnectionError):
         return SkillRagError(
             f"{name} is not downloaded yet and the Hub cannot be reached: "
             "check the network, or pass --model a folder."

@@ -69,10 +69,14 @@ def test_a_folder_that_is_no_chat_model_is_refused(tiny, tmp_path):
 
 
 class RefusingHub(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_HEAD(self):
         status, code = (403, "GatedRepo") if "gated" in self.path else (404, "RepoNotFound")
         if "forbidden" in self.path:
             status, code = 403, ""
+        if "empty" in self.path:
+            code = "EntryNotFound"
+        if "silent" in self.path:
+            return
         self.send_response(status)
         self.send_header("X-Error-Code", code)
         self.send_header("Content-Length", "0")
@@ -89,6 +93,8 @@ class RefusingHub(BaseHTTPRequestHandler):
         ("a/missing", True, "Unknown model 'a/missing'"),
         ("./no/such/folder", True, "Unknown model './no/such/folder'"),
         ("a/forbidden", True, "(HTTP 403): check that your token"),
+        ("a/empty", True, "not a usable model"),
+        ("a/silent", True, "cannot be reached"),
         ("a/model", False, "cannot be reached"),
     ],
 )
@@ -106,3 +112,4 @@ def test_a_failed_download_names_its_cause(tmp_path, name, reachable, message):
         )
         hub.shutdown()
     assert message in result.stderr.splitlines()[-1]
+    assert "Retrying" not in result.stderr
