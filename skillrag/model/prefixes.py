@@ -1,11 +1,17 @@
 """Keys and values of what the model has read, shared between prompts that begin alike."""
 
+import math
+import mmap
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 # Sharing a short run would keep its whole block alive and add a matrix product to every step.
 _SHORTEST_SHARED = 48
+# Room for each prompt's worked examples and the last few questions. Older questions are hardly
+# ever asked again, and keeping them would only creep up to the budget.
+_KEPT_PER_RUNNING = 32
 
 
 @dataclass(eq=False)
@@ -19,7 +25,7 @@ class Block:
     def allocate(self, like: Tensor, layers: int) -> Tensor:
         if self.data is None:
             heads, _, size = like.shape[-3:]
-            self.data = like.new_empty(layers, 2, heads, self.capacity, size)
+            self.data = _empty(like, (layers, 2, heads, self.capacity, size))
         return self.data
 
 
@@ -50,12 +56,13 @@ def common_length(first: list[int], second: list[int]) -> int:
 
 
 class PrefixCache:
-    """Holds contexts within a budget of tokens, forgetting the least recently used."""
+    """Holds recent contexts within a budget of tokens, forgetting the least recently used."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self._running: list[Context] = []
         self._finished: list[Context] = []
+        self._most_running = 0
 
     def open(self, prompt: list[int], room: int) -> Context | None:
         """A context that has read all it can of `prompt`; None while memory is short."""
@@ -69,6 +76,8 @@ class PrefixCache:
         # A context that shares nothing holds a prompt's worked examples, so it goes last.
         in_use = {block for block, _ in shared}
         self._finished.sort(key=lambda old: (not old.shared, old.own in in_use))
+        self._most_running = max(self._most_running, len(self._running) + 1)
+        del self._finished[: -_KEPT_PER_RUNNING * self._most_running]
         while self._finished and _size([*self._running, *self._finished, context]) > self.budget:
             self._finished.pop(0)
         if copied and (data := copied[0].data) is not None:
@@ -91,3 +100,12 @@ class PrefixCache:
 def _size(contexts: list[Context]) -> int:
     blocks = {c.own for c in contexts} | {block for c in contexts for block, _ in c.shared}
     return sum(block.capacity for block in blocks)
+
+
+def _empty(like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if not like.is_cpu:
+        return like.new_empty(shape)
+    # Pages of its own go back to the system. In malloc's heap, small objects settle in the hole
+    # that a forgotten block leaves, the next block does not fit, and memory grows without end.
+    pages = mmap.mmap(-1, math.prod(shape) * like.element_size(), access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=like.dtype).view(shape)
