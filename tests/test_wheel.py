@@ -15,10 +15,12 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from gradio_client import Client
 from packaging.requirements import Requirement
 
 from skillrag.model.download import model_folder
 from tests.conftest import SMALL_MODEL
+from tests.ui.visitor import free_port
 
 ROOT = Path(__file__).parents[1]
 SMALL = ["--model", SMALL_MODEL, "--precision", "full", "-k", "1", "--passage-tokens", "16"]
@@ -119,8 +121,7 @@ def test_ask_and_report_work_offline(installed, offline):
 
 @pytest.mark.model
 def test_serve_works_offline(installed, offline):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
+    port = free_port()
     url, command = f"http://127.0.0.1:{port}", [installed / "skillrag", "serve", *SMALL]
     offline["env"]["PORT"] = str(port)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **offline) as server:
@@ -128,5 +129,8 @@ def test_serve_works_offline(installed, offline):
             assert url in server.stdout.readline()
             with urlopen(url) as page:
                 assert b"Skill-RAG" in page.read()
+            client = Client(url, verbose=False, analytics_enabled=False)
+            asked = client.submit("Why?", method="none", api_name="/ask")
+            assert asked.result(timeout=240)["trace"]["model"] == SMALL_MODEL
         finally:
             server.kill()
