@@ -109,9 +109,10 @@ class Plan:
     """Which of two results the question is after, in the model's words."""
 
     def ends_in_the_answer_to(self, question: str) -> bool:
-        """Whether it is one chain that leaves out no word of the question."""
+        """Whether it is one chain whose last step asks all that is left of the question."""
         chained = len(self.starts) == 1 and all(map(_BLANK.search, self.steps[1:]))
-        return chained and set(terms(question)) <= set(terms(" ".join(self.starts + self.steps)))
+        left = set(terms(question)) - set(terms(" ".join(self.starts + self.steps[:-1])))
+        return chained and bool(left) and left <= set(terms(self.steps[-1]))
 
     def __str__(self) -> str:
         lines = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]

@@ -138,6 +138,7 @@ def test_a_first_step_that_names_nothing_is_tied_to_the_heading():
         (Plan(("Who is Oda's tutor?", "Where did X die?")), True),
         (Plan(("Who is Oda's tutor?", "Where was X born?")), False),
         (Plan(("Who is Oda's tutor?", "Where did Oda die?")), False),
+        (Plan(("Where did Oda's tutor die?", "When was X founded?")), False),
         (Plan(("Who is X's tutor?", "Where did X die?"), ("Oda", "Per")), False),
     ],
 )
