@@ -55,6 +55,14 @@ def test_requirements_are_the_projects_dependencies():
     assert (ROOT / "requirements.txt").read_text().splitlines() == project["dependencies"]
 
 
+def test_the_readme_makes_a_space_with_the_gradio_that_we_require():
+    before, front_matter, _ = (ROOT / "README.md").read_text().split("---\n", 2)
+    space = yaml.safe_load(front_matter)
+    assert not before
+    assert f"{space['sdk']}=={space['sdk_version']}" in (ROOT / "requirements.txt").read_text()
+    assert (ROOT / space["app_file"]).is_file()
+
+
 def test_the_starter_collection_is_sound():
     passages = {passage.id: passage for passage in starter.passages()}
     train, test = starter.questions("train"), starter.questions("test")
