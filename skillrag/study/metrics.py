@@ -72,14 +72,14 @@ def summarise(by_question: Mapping[str, Measures]) -> dict[str, Estimate | None]
 def differences(
     by_method: Mapping[str, Mapping[str, Measures]],
 ) -> dict[str, dict[str, Estimate | None]]:
-    """Each method less each earlier one, paired on the questions that both have finished."""
+    """Each method less each earlier one, paired on the questions that both are measured on."""
     return {
         f"{later} - {earlier}": {
             name: intervals.mean(
                 [
                     float(measures[name]) - by_method[earlier][key][name]
                     for key, measures in by_method[later].items()
-                    if name in measures and key in by_method[earlier]
+                    if name in measures and name in by_method[earlier].get(key, {})
                 ]
             )
             for name in _COMPARED

@@ -130,6 +130,17 @@ def test_results_are_stored_until_a_trace_or_a_mark_changes_them(monkeypatch):
     assert (row.id, row.result, row.fixable) == ("q3", "right", "already right")
 
 
+def test_methods_are_paired_only_where_both_answers_are_judged():
+    def unanswered(n):
+        return replace(planted_question(n), answers=())
+
+    study = planted_study("s", 2, runs=("none", "skill"), ask=unanswered)
+    mark_answer("nowhere", "What is item 0?", "gold", False)
+    result = study_report(study)
+    assert result["methods"]["skill"]["acc"] == 0
+    assert result["differences"]["skill - none"]["acc"] is None
+
+
 def test_points_stay_put_while_a_study_grows_until_it_doubles_or_ends():
     def points(recorded):
         return study_map(planted_study("s", 60, runs=("skill",), recorded=recorded)).coordinates
