@@ -47,6 +47,14 @@ def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
     assert json_of("mark", "7", "--study", "s", "--clear") == []
 
 
+def test_the_suggested_mark_is_for_the_method_on_show(tmp_path, json_of, capsys):
+    question = replace(faults.QUESTIONS[causes.BELOW_CUT], id="ID", answers=(), support=())
+    faults.study(tmp_path, [question], methods=("single",))
+    assert main(["causes", "s"]) == 0
+    suggested = capsys.readouterr().out.partition("with: skillrag ")[2].partition(" (or")[0]
+    assert [each["value"] for each in json_of(*suggested.split())] == ["zzz"]
+
+
 def test_chunks_lists_files_and_pages_through_one(tmp_path, json_of):
     faults.collection(tmp_path)
     assert {"file": "returns.md", "chunks": 2} in json_of("chunks", "--collection", "office")

@@ -185,7 +185,7 @@ def _show_breakdown(found: Breakdown, limit: int) -> None:
         tables.show_table(["Cause", "answers", "share [95% interval]"], rows)
     for name, rule in CAUSES.items():
         _show_questions(f"{name.capitalize()}. {rule}", found.caused_by(name), limit)
-    how = f"skillrag mark ID --study {found.study.name} --right (or --wrong)"
+    how = f"skillrag mark ID --study {found.study.name} --method {found.run} --right (or --wrong)"
     _show_questions(f"Not judged. Mark each with: {how}", found.judged(None), limit)
 
 
