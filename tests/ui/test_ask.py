@@ -12,6 +12,7 @@ from skillrag.loop.skills import SKILLS
 from skillrag.progress import Progress
 from skillrag.retrieval.store import index
 from skillrag.ui.recordings import open_recording
+from skillrag.ui.rendering import render
 from tests.planted import without_umap
 from tests.scripted import ScriptedModel, knows, runtime_of, script
 
@@ -192,3 +193,9 @@ def test_one_button_calibrates_and_records_the_starter_study(visit, monkeypatch)
 def test_on_a_gpu_calibration_starts_by_itself(visit):
     page = visit(lambda *_: Runtime(guesser(), "", on_cuda=True))
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
+
+
+def test_the_status_line_spells_a_plural_unit_once():
+    progress = Progress("Embedding", 5, 9, "passages")
+    status = render("status", runtime=None, progress=progress, problem=None, recording=None)
+    assert "Embedding: 5 of 9 passages<" in status
