@@ -44,14 +44,13 @@ def failure_rows(study: Study, failures: Sequence[FailureState]) -> list[Row]:
         trace, round_ = failure.trace, failure.round
         question, cause = questions[trace.id], causes[trace.id]
         result = _result(trace, question)
-        unrouted = NO_ROUNDS_LEFT if trace.method == "skill" else NOT_ROUTED
         return Row(
             id=trace.id,
             question=trace.question,
             round=failure.index + 1,
             attempt=round_.answer,
             confidence=round(round_.confidence, 4),
-            routed_skill=round_.routed or unrouted,
+            routed_skill=round_.routed or why_unrouted(trace),
             outcome=trace.outcome,
             final_answer=trace.answer,
             known_answers=" | ".join(question.answers),
@@ -63,6 +62,11 @@ def failure_rows(study: Study, failures: Sequence[FailureState]) -> list[Row]:
         )
 
     return [row(failure) for failure in failures]
+
+
+def why_unrouted(trace: Trace) -> str:
+    """Stands in for the skill of a failure that was routed to none."""
+    return NO_ROUNDS_LEFT if trace.method == "skill" else NOT_ROUTED
 
 
 def _result(trace: Trace, question: Question) -> str:

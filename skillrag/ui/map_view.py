@@ -10,9 +10,10 @@ import gradio as gr
 
 from skillrag.atlas.failure_map import FailureMap
 from skillrag.loop.skills import SKILLS
+from skillrag.study.failure_table import why_unrouted
 from skillrag.trace import Round
 from skillrag.ui.host import Host
-from skillrag.ui.palette import NEUTRAL, NOT_ROUTED, skill_style
+from skillrag.ui.palette import NEUTRAL, skill_style
 from skillrag.ui.plotting import plotting_component
 from skillrag.ui.recordings import Recording
 from skillrag.ui.rendering import render
@@ -39,12 +40,12 @@ def point_groups(failure_map: FailureMap | None) -> str:
     if failure_map is None:
         return "[]"
     placed = list(zip(failure_map.failures, failure_map.coordinates.tolist(), strict=True))
-    groups = []
+    unrouted, groups = why_unrouted(failure_map.failures[0].trace), []
     for skill in [*SKILLS, None]:
         members = [(failure, xy) for failure, xy in placed if failure.round.routed == skill]
         groups.append(
             {
-                "name": f"{skill or NOT_ROUTED} ({len(members)})",
+                "name": f"{skill or unrouted} ({len(members)})",
                 "colour": skill_style(skill).colour,
                 "symbol": skill_style(skill).symbol,
                 "x": [x for _, (x, _) in members],

@@ -5,7 +5,6 @@ from itertools import cycle
 
 from skillrag.loop.skills import SKILLS
 from skillrag.study import fixes
-from skillrag.study.failure_table import NO_ROUNDS_LEFT
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ STYLES = (
 )
 NEUTRAL = Style("#8B93A1", "triangle-up", "▲")
 PALE = Style("#B4BBC6", "circle-open", "○")
-NOT_ROUTED = NO_ROUNDS_LEFT
 
 SKILL_STYLES = dict(zip(SKILLS, cycle(STYLES)))
 FIXABILITY_STYLES = {

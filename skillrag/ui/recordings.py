@@ -53,9 +53,9 @@ class Recording:
         return self.study.trace(question_id, self.run, states=True)
 
     def fixed_by(self, question_id: str) -> tuple[str, ...] | None:
-        """The skills whose forced try gave a right answer; None if that is not known."""
+        """The skills whose forced try mended a wrong answer; None if there is no such try."""
         fix = _fixes(self, marks_version(self.collection)).get(question_id)
-        return fix.skills if fix else None
+        return fix.skills if fix and not fix.was_right else None
 
     def map_for(self, running: Fingerprint) -> FailureMap | None:
         """The map, if the running model's states can be placed on it."""

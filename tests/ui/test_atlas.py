@@ -10,10 +10,12 @@ from skillrag.errors import SkillRagError
 from skillrag.study import report
 from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.maps import study_map
+from skillrag.study.marks import mark_answer
 from skillrag.study.store import delete_study
 from skillrag.study.tries import TRIES
 from skillrag.ui.access import Access
 from skillrag.ui.atlas.view import atlas_view
+from skillrag.ui.map_view import point_groups
 from skillrag.ui.recordings import open_recording
 from tests.planted import planted_question, planted_study, without_umap
 
@@ -234,3 +236,15 @@ def test_a_recording_knows_what_fixed_each_question():
     planted_study("s", 5, runs=("skill", *TRIES))
     recording = open_recording("s")
     assert [recording.fixed_by(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
+
+
+def test_no_skill_is_credited_with_an_answer_that_was_right_already():
+    planted_study("s", 5, runs=("skill", *TRIES))
+    mark_answer("nowhere", "What is item 3?", "lead", True)
+    assert open_recording("s").fixed_by("q3") is None
+
+
+def test_a_method_without_a_router_is_not_said_to_have_run_out_of_rounds():
+    planted_study("s", 15, runs=("probing",))
+    groups = json.loads(point_groups(open_recording("s").map))
+    assert groups[-1]["name"] == "not routed (24)"

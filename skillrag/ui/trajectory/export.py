@@ -9,7 +9,8 @@ import numpy as np
 from markupsafe import Markup
 
 from skillrag.errors import SkillRagError
-from skillrag.ui.palette import NOT_ROUTED, skill_style
+from skillrag.study.failure_table import why_unrouted
+from skillrag.ui.palette import skill_style
 from skillrag.ui.rendering import render, static_text
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.view import BoardView
@@ -66,7 +67,8 @@ def _drawing(view: BoardView) -> dict[str, Any] | None:
     groups: dict[str, dict[str, Any]] = {}
     for failure, (x, y) in zip(failure_map.failures, failure_map.coordinates, strict=True):
         routed = failure.round.routed
-        group = groups.setdefault(routed or NOT_ROUTED, {"style": skill_style(routed), "at": []})
+        name = routed or why_unrouted(failure.trace)
+        group = groups.setdefault(name, {"style": skill_style(routed), "at": []})
         group["at"].append(placed(x, y))
     paths = [
         [point | placed(point["x"], point["y"]) for point in each["path"]]

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from skillrag.study.failure_table import why_unrouted
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.lanes import Lane
 
@@ -14,9 +15,10 @@ class Neighbour:
     question_id: str
     question: str
     round: int
-    routed: str | None
+    route: str
+    """In words, such as `routed to focus`."""
     fixed_by: tuple[str, ...] | None
-    """The skills whose try at the question's first failure was right; None if not known."""
+    """The skills whose try mended the question's first failure; None if none is on record."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def neighbours_of(board: Board, lane: Lane, index: int) -> Neighbours | None:
         if id_ != board.question.id and id_ not in nearest:
             fixed_by = board.recording.fixed_by(id_)
             routed = failure.round.routed
-            nearest[id_] = Neighbour(id_, failure.trace.question, failure.index, routed, fixed_by)
+            route = f"routed to {routed}" if routed else why_unrouted(failure.trace)
+            nearest[id_] = Neighbour(id_, failure.trace.question, failure.index, route, fixed_by)
         if len(nearest) == _COUNT:
             break
     return Neighbours(list(nearest.values())) if nearest else None
