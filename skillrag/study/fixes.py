@@ -8,7 +8,7 @@ from skillrag.study.causes import marked_questions_of
 from skillrag.study.derived import kept_while_unchanged
 from skillrag.study.grading import judge
 from skillrag.study.store import Study
-from skillrag.study.tries import TRIES
+from skillrag.study.tries import TRIES, fixing_skills, stored_tries
 from skillrag.trace import Question
 
 FIXABLE, IRREDUCIBLE = "fixable", "irreducible"
@@ -55,13 +55,12 @@ def study_fixes(study: Study) -> dict[str, Fix]:
 
 
 def _fix(study: Study, question: Question) -> Fix | None:
-    tries = {skill: study.trace(question.id, run).rounds for run, skill in TRIES.items()}
-    rounds = next(iter(tries.values()))
+    # Every try shares the rounds up to the first failure.
+    rounds = study.trace(question.id, next(iter(TRIES))).rounds
     index = next((index for index, round_ in enumerate(rounds) if round_.routed), None)
     if index is None:
         return None
-    before = judge(rounds[index].answer, question)
-    after = {skill: judge(its[-1].answer, question) for skill, its in tries.items()}
-    if before is None or None in after.values():
+    before, tries = judge(rounds[index].answer, question), stored_tries(study, question.id)
+    if before is None or any(judge(each.answer, question) is None for each in tries.values()):
         return None
-    return Fix(index, before, tuple(skill for skill, right in after.items() if right))
+    return Fix(index, before, fixing_skills(question, tries))

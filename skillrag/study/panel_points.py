@@ -12,7 +12,7 @@ from skillrag.atlas.projection import FEWEST_POINTS, layer_vectors, project, tru
 from skillrag.atlas.silhouette import silhouette
 from skillrag.study.fixes import FIXABLE, IRREDUCIBLE, Fix, fixability
 from skillrag.study.grading import judge
-from skillrag.study.panels import PANELS
+from skillrag.study.panels import PANELS, hard_questions
 from skillrag.study.store import Study
 from skillrag.trace import Question, States, Trace
 
@@ -23,10 +23,8 @@ def study_panels(
     study: Study, questions: Mapping[str, Question], fixes: Mapping[str, Fix]
 ) -> dict[str, Any]:
     """The questions that panel A's run gets wrong, at each run's last state, projected together."""
-    plain, finished = PANELS["A"], set(study.finished())
+    hard, finished = hard_questions(study, questions.values()), set(study.finished())
     runs = {run for _, run in finished}
-    verdicts = {each.id: judge(each.answer, questions[each.id]) for each in study.traces(plain)}
-    hard = [question_id for question_id, right in verdicts.items() if right is False]
     panels, vectors = {}, []
     for letter, run in PANELS.items():
         traces = [study.trace(id_, run, states=True) for id_ in hard if (id_, run) in finished]
@@ -47,7 +45,7 @@ def study_panels(
     if len(distinct) < FEWEST_POINTS:
         for panel in panels.values():
             panel["points"] = []
-        return result | {"note": _why_not(plain, verdicts, len(distinct))}
+        return result | {"note": _why_not(study, questions, len(distinct))}
     coordinates = project(distinct, _PROJECTION)
     for point, (x, y) in zip(points, coordinates[rows].tolist(), strict=True):
         point.update(x=round(x, 3), y=round(y, 3))
@@ -90,10 +88,16 @@ def _panel(
     }, list(vectors.values())
 
 
-def _why_not(plain: str, verdicts: Mapping[str, bool | None], states: int) -> str:
+def _why_not(study: Study, questions: Mapping[str, Question], states: int) -> str:
+    plain = PANELS["A"]
+    verdicts = [
+        judge(each.answer, questions[each.id])
+        for each in study.traces(plain)
+        if each.id in questions
+    ]
     if not verdicts:
         return f"The panels start from the questions that {plain} gets wrong, and it was not run."
-    if all(verdict is None for verdict in verdicts.values()):
+    if all(verdict is None for verdict in verdicts):
         return "The panels need known answers, to tell which questions are still wrong."
     return (
         f"The panels need at least {FEWEST_POINTS} states of questions that {plain} gets wrong, "

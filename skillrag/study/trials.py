@@ -9,7 +9,7 @@ from skillrag.loop.routers import RoutingResults
 from skillrag.loop.skills import SKILLS
 from skillrag.study.grading import is_right
 from skillrag.study.store import Study
-from skillrag.study.tries import TRIES
+from skillrag.study.tries import TRIES, fixing_skills, stored_tries
 from skillrag.trace import Question, Round
 
 EXIT = next(name for name, skill in SKILLS.items() if not skill.repair)
@@ -35,7 +35,7 @@ class Trial:
         return cls(
             question.question,
             question.unanswerable,
-            tuple(skill for skill, round_ in tries.items() if is_right(round_.answer, question)),
+            fixing_skills(question, tries),
             tuple(skill for skill, gain in gains.items() if 0 < gain == max(gains.values())),
         )
 
@@ -92,10 +92,7 @@ def study_routing(study: Study, questions: Sequence[Question]) -> RoutingResults
         rounds = study.trace(question.id, "skill").rounds
         failed = next((round_ for round_ in rounds if round_.routing), None)
         if failed and failed.routing and not is_right(failed.answer, question):
-            tries = {
-                skill: study.trace(question.id, run).rounds[-1] for run, skill in TRIES.items()
-            }
-            trials.append(Trial.of(question, failed, tries))
+            trials.append(Trial.of(question, failed, stored_tries(study, question.id)))
             picks = {"prompt": failed.routing.prompt_choice, failed.routing.router: failed.routed}
             for router, skill in picks.items():
                 if skill:
