@@ -5,6 +5,7 @@ import json
 from skillrag.retrieval.store import index, open_collection
 from skillrag.settings import Settings
 from skillrag.study import causes
+from skillrag.study.breakdown import breakdown
 from skillrag.study.running import run_study
 from skillrag.trace import Question
 from tests.scripted import runtime_of, script
@@ -74,3 +75,7 @@ def study(folder, questions=None, methods=("skill",), try_skills=False):
     questions = office.resolved(list(questions or QUESTIONS.values()))
     runtime = runtime_of(script(attempt, rewrite="bereavement"))
     return run_study(runtime, "s", questions, office, methods, SETTINGS, try_skills)
+
+
+def study_causes(study):
+    return {each.question.id: each.cause for each in breakdown(study).graded if each.cause}

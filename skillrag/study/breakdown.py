@@ -8,8 +8,14 @@ from skillrag.errors import SkillRagError
 from skillrag.progress import Progress, Report, silent
 from skillrag.retrieval.collection import Collection
 from skillrag.settings import METHODS
-from skillrag.study.causes import CAUSES, Cause, cause_of, collection_of, marked_questions_of
-from skillrag.study.grading import judge
+from skillrag.study.causes import (
+    CAUSES,
+    Cause,
+    cause_of,
+    collection_of,
+    ended_right,
+    marked_questions_of,
+)
 from skillrag.study.needs import Needs, needs_of
 from skillrag.study.store import Study
 from skillrag.trace import Estimate, Question, Trace
@@ -25,7 +31,7 @@ class Graded:
     @cached_property
     def right(self) -> bool | None:
         """None where nobody has judged the answer."""
-        return None if judge(self.trace.answer, self.question) is None else self.cause is None
+        return ended_right(self.trace, self.question)
 
     @cached_property
     def needs(self) -> Needs:

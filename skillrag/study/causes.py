@@ -57,7 +57,7 @@ class Cause:
 
 def cause_of(trace: Trace, question: Question, collection: Collection | None) -> Cause | None:
     """None unless the answer is known to be wrong. Pass a collection only as the trace saw it."""
-    if not is_wrong(trace, question):
+    if ended_right(trace, question) is not False:
         return None
     case = _Case(trace, question, collection)
     return (
@@ -74,18 +74,11 @@ def cause_of(trace: Trace, question: Question, collection: Collection | None) ->
     )
 
 
-def is_wrong(trace: Trace, question: Question) -> bool:
-    """To decline an unanswerable question is right, whatever the best attempt said."""
-    declined = question.unanswerable and trace.outcome != "answered"
-    return judge(trace.answer, question) is False and not declined
-
-
-def study_causes(study: Study, run: str = "skill") -> dict[str, Cause]:
-    """By question id, with the user's marks."""
-    collection = collection_of(study)
-    questions = {question.id: question for question in marked_questions_of(study)}
-    causes = {each.id: cause_of(each, questions[each.id], collection) for each in study.traces(run)}
-    return {id_: cause for id_, cause in causes.items() if cause}
+def ended_right(trace: Trace, question: Question) -> bool | None:
+    """None where nobody knows. To decline an unanswerable question is right, whatever the guess."""
+    if question.unanswerable and trace.outcome != "answered":
+        return True
+    return judge(trace.answer, question)
 
 
 def marked_questions_of(study: Study) -> list[Question]:

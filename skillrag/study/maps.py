@@ -7,16 +7,14 @@ import numpy as np
 
 from skillrag.atlas.failure_map import FailureMap, FailureState, failure_states, vectors_of
 from skillrag.atlas.projection import check_enough, default_layer, project
+from skillrag.study.breakdown import methods_of
 from skillrag.study.derived import kept
 from skillrag.study.store import Study
-
-_MAPPED_RUNS = ("skill", "probing", "wide", "single", "none")
 
 
 def mapped_run(study: Study) -> str:
     """The run whose failures are drawn: `skill`, or the nearest thing that the study has."""
-    runs = {run for _, run in study.finished()}
-    return next((run for run in _MAPPED_RUNS if run in runs), "skill")
+    return next(iter(methods_of(study)), "skill")
 
 
 def study_failures(study: Study) -> list[FailureState]:

@@ -10,7 +10,7 @@ from skillrag import intervals
 from skillrag.study.grading import judge
 from skillrag.trace import Question, Trace
 
-_THRESHOLDS = [step / 100 for step in range(101)]
+THRESHOLDS = [step / 100 for step in range(101)]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _whole_loop(by_method: Mapping[str, Runs]) -> dict[str, Any] | None:
         return None
     runs = list(by_method[method].values())
     accepted = [run[-1].confidence for run in runs if run[-1].confidence >= run[-1].threshold]
-    known = [threshold for threshold in _THRESHOLDS if threshold <= min(accepted, default=1)]
+    known = [threshold for threshold in THRESHOLDS if threshold <= min(accepted, default=1)]
     recorded = [_replay(run, None) for run in runs]
     replays = {threshold: [_replay(run, threshold) for run in runs] for threshold in known}
     return {"method": method, **_sweep(recorded, replays)}
@@ -72,7 +72,7 @@ def _first_gate(by_method: Mapping[str, Runs]) -> dict[str, Any] | None:
         kept = [first if first.confidence >= threshold else second for first, second in pairs]
         return [(each.right, each.searches) for each in kept]
 
-    replays = {threshold: at(threshold) for threshold in _THRESHOLDS}
+    replays = {threshold: at(threshold) for threshold in THRESHOLDS}
     return {"method": "single", **_sweep(at(np.inf), replays)}
 
 

@@ -23,7 +23,7 @@ def rerun(study, **changes):
     settings, runtime = replace(faults.SETTINGS, **changes), runtime_of(script(faults.attempt))
     office = open_collection("office")
     again = run_study(runtime, "again", study.questions(), office, ["skill"], settings)
-    return {id_: cause.name for id_, cause in causes.study_causes(again).items()}
+    return {id_: cause.name for id_, cause in faults.study_causes(again).items()}
 
 
 def test_a_larger_k_does_what_was_measured(tmp_path):

@@ -7,13 +7,13 @@ from skillrag.retrieval.collection import Collection
 from skillrag.settings import Settings
 from skillrag.study import causes
 from skillrag.study.breakdown import breakdown
-from skillrag.study.causes import CAUSES, cause_of, study_causes
+from skillrag.study.causes import CAUSES, cause_of
 from skillrag.study.marks import mark_answer, mark_support
 from skillrag.study.needs import holds
 from skillrag.study.store import Study
 from skillrag.trace import Passage, Question
 from tests import faults
-from tests.faults import QUESTIONS
+from tests.faults import QUESTIONS, study_causes
 from tests.scripted import LIBRARY, run, runtime_of, script
 
 EACH_ITS_OWN = {name: name for name in CAUSES}

@@ -13,11 +13,11 @@ from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
 from skillrag.retrieval.store import collection_names, open_collection
 from skillrag.settings import Settings
-from skillrag.study.causes import study_causes
 from skillrag.study.marks import marks_of
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_names
 from skillrag.trace import Question
+from tests.faults import study_causes
 from tests.planted import without_umap
 from tests.scripted import runtime_of, script
 

@@ -7,10 +7,9 @@ from skillrag.settings import METHODS
 from skillrag.study import causes
 from skillrag.study.advice.finding import Advice, measured
 from skillrag.study.breakdown import Breakdown, Graded
-from skillrag.study.grading import is_right, judge
+from skillrag.study.grading import is_right
+from skillrag.study.thresholds import THRESHOLDS
 from skillrag.study.tries import TRIES
-
-_THRESHOLDS = [step / 100 for step in range(101)]
 
 
 def lower_threshold(found: Breakdown) -> Iterator[Advice]:
@@ -43,7 +42,7 @@ def lower_threshold(found: Breakdown) -> Iterator[Advice]:
             lambda each: not ends_right(each),
         )
 
-    yield max(map(at, reversed(_THRESHOLDS)), key=lambda advice: (advice.net, len(advice.helped)))
+    yield max(map(at, reversed(THRESHOLDS)), key=lambda advice: (advice.net, len(advice.helped)))
 
 
 def higher_threshold(found: Breakdown) -> Iterator[Advice]:
@@ -66,7 +65,7 @@ def higher_threshold(found: Breakdown) -> Iterator[Advice]:
             turned_down,
         )
 
-    if options := [advice for advice in map(at, _THRESHOLDS) if advice.helped]:
+    if options := [advice for advice in map(at, THRESHOLDS) if advice.helped]:
         yield max(options, key=lambda advice: advice.net)
 
 
@@ -108,10 +107,7 @@ def _other_run(
     )
 
     def verdict(each: Graded) -> bool | None:
-        trace = found.study.trace(each.question.id, run)
-        if judge(trace.answer, each.question) is None:
-            return None
-        return not causes.is_wrong(trace, each.question)
+        return causes.ended_right(found.study.trace(each.question.id, run), each.question)
 
     if not wrong:
         return None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from skillrag.loop.conclusion import best_round
 from skillrag.settings import METHODS
-from skillrag.study.causes import CAUSES, Cause, cause_of, is_wrong
+from skillrag.study.causes import CAUSES, Cause, cause_of, ended_right
 from skillrag.ui.rendering import render
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.forking import MAX_ROUNDS_SHOWN
@@ -57,10 +57,7 @@ class BoardView:
         return self._remembered((lane.key, index), None, find)
 
     def right(self, lane: Lane) -> bool | None:
-        """Whether the run as a whole did right, which declining an unanswerable question is."""
-        if lane.timeline.judge(lane.trace.answer) is None:
-            return None
-        return not is_wrong(lane.trace, self.board.known)
+        return ended_right(lane.trace, self.board.known)
 
     def cause(self, lane: Lane) -> Cause | None:
         def find() -> Cause | None:
