@@ -51,7 +51,6 @@ def point_groups(failure_map: FailureMap | None) -> str:
                 "x": [x for _, (x, _) in members],
                 "y": [y for _, (_, y) in members],
                 "ids": [failure.trace.id for failure, _ in members],
-                "rounds": [failure.index for failure, _ in members],
                 "hover": [_hover(f.trace.question, f.index, f.round) for f, _ in members],
             }
         )

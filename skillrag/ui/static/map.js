@@ -50,7 +50,7 @@ function draw() {
     name: group.name,
     x: group.x,
     y: group.y,
-    customdata: group.ids.map((id, i) => ({ id, round: group.rounds[i] })),
+    customdata: group.ids.map((id) => ({ id })),
     hovertext: group.hover,
     hoverinfo: "text",
     marker: { color: group.colour, symbol: group.symbol, size: Math.min(9, markerSize(count)), opacity: several ? 0.45 : 0.8 },

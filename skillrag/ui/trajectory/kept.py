@@ -44,10 +44,7 @@ def keep(trace: Trace, digest: str) -> str:
     states = {n: to_blob(it.states) for n, it in enumerate(trace.rounds) if it.states is not None}
     size = len(packed) + sum(map(len, states.values()))
     database = _database()
-    try:
-        database.create(_SCHEMA)
-    except OSError as error:
-        raise SkillRagError(f"The run could not be kept in {home()}: {error.strerror}.") from error
+    database.create(_SCHEMA)
     with database.transaction() as connection:
         connection.execute("PRAGMA foreign_keys = ON")
         row = [run, size, digest, packed]
@@ -61,8 +58,7 @@ def keep(trace: Trace, digest: str) -> str:
 
 def open_kept(run: str) -> Live:
     database, rows = _database(), []
-    # The file is empty while the first run is being written.
-    if database.path.exists() and database.path.stat().st_size:
+    if database.path.exists():
         with database.transaction() as connection:
             rows = connection.execute(
                 "SELECT digest, trace, round, states FROM runs LEFT JOIN states USING (serial) "
@@ -78,7 +74,7 @@ def open_kept(run: str) -> Live:
     try:
         trace = trace_from_json(zlib.decompress(packed))
         states = {index: from_blob(blob) for *_, index, blob in rows if blob}
-    except (zlib.error, ValueError, EOFError) as error:
+    except (zlib.error, ValueError) as error:
         raise SkillRagError(f"That live run is damaged in {database.path}.") from error
     rounds = (replace(each, states=states.get(n)) for n, each in enumerate(trace.rounds))
     return Live(replace(trace, rounds=tuple(rounds)), digest)
