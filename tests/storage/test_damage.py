@@ -27,8 +27,8 @@ DATABASES = {
 @pytest.mark.parametrize("entry", READERS)
 def test_a_file_that_is_cut_short_emptied_or_overwritten_is_named(sample, home, entry):
     spoilers = [damage.cut_short, damage.overwritten]
-    # To SQLite an empty file is a new one, and these two hold nothing that must last.
-    spoilers += [damage.emptied] * (entry not in ("vectors", "runs.sqlite"))
+    # To SQLite an empty file is a new one, and vectors are simply made again.
+    spoilers += [damage.emptied] * (entry != "vectors")
     for spoil in spoilers:
         for outcome in damage.outcomes(entry, spoil):
             assert re.fullmatch(

@@ -113,6 +113,13 @@ def test_kept_runs_come_back_whole_and_the_oldest_make_way(home, monkeypatch):
         kept.open_kept(later[0])
 
 
+def test_an_emptied_store_of_runs_is_named_as_damaged(home):
+    name = kept.keep(run(SAY, QUESTION), "digest")
+    (home / "runs.sqlite").write_bytes(b"")
+    with pytest.raises(SkillRagError, match="is damaged"):
+        kept.open_kept(name)
+
+
 def test_bad_links_name_their_fault(board):
     study = board.link.study
     other = kept.keep(replace(board.lanes[0].trace, question="Another?"), "")
