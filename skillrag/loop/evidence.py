@@ -24,10 +24,15 @@ def drawn_on(text: str, passages: Sequence[Passage]) -> list[Passage]:
     return [max(overlap, key=overlap.__getitem__)] if any(overlap.values()) else []
 
 
+def named_in(question: str, passages: Sequence[Passage]) -> list[Passage]:
+    """The first two passages whose title the question names."""
+    asked = set(terms(question))
+    return [passage for passage in passages if _named(passage, asked)][:2]
+
+
 def still_useful(question: str, failed: Round) -> list[Passage]:
     """Of a failed round's evidence: its first, what the question names, and what it drew on."""
-    asked = set(terms(question))
-    named = [passage for passage in failed.passages if _named(passage, asked)][:2]
+    named = named_in(question, failed.passages)
     useful = {*failed.passages[:1], *named, *drawn_on(failed.text, failed.passages)}
     return [passage for passage in failed.passages if passage in useful]
 

@@ -53,6 +53,12 @@ class Workbench:
             yield from self._add(query, hits, self._unseen(hits)[: count or self.kit.settings.k])
         )
 
+    def found_again(self) -> list[Passage]:
+        """The earlier evidence that is among the latest search's best `k` hits."""
+        latest = self._searches()[-1]
+        best = latest.ranking[: self.kit.settings.k]
+        return [it for it in self._evidence if it.id in best and it not in latest.passages]
+
     def look_up(self, query: str) -> Program[list[Passage]]:
         """The few passages on the query's own subject, new or not. The new join the evidence."""
         hits, k = self._hits(query), self.kit.settings.k

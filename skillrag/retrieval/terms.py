@@ -72,6 +72,13 @@ def names(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def with_names(query: str, source: str) -> str:
+    """The query, led by those of the source's names that it lacks."""
+    held = set(terms(query))
+    lost = [name for name in names(source) if not held.issuperset(terms(name))]
+    return " ".join([*lost, query.strip()])
+
+
 def codes(text: str) -> list[str]:
     """The terms of words such as SQ7742X, KB-310 or 4402117, but not of 1990s, 21st or 3.5."""
     found = [word for word in _WORD.findall(_folded(text)) if _CODE.fullmatch(word)]

@@ -43,6 +43,13 @@ def test_rewrite_searches_in_new_words_and_keeps_names_and_codes():
     assert trace.outcome == "answered"
 
 
+def test_rewrite_keeps_what_the_question_names_or_the_new_query_finds_again():
+    _, first, second = run(script(NEVER, ["rewrite", "exit"], rewrite=" 200 sons"), HOPS).rounds
+    assert ids(first.passages) == ["film", "boat1", "boat2"]
+    assert ids(second.passages)[:3] == ["film", "boat2", "lind"]
+    assert ids(second.set_aside) == ["boat1"]
+
+
 def test_decompose_feeds_each_answer_into_the_next_step():
     def attempt(task):
         if task.endswith("Who or what is the director of Red Ferry?"):
@@ -91,6 +98,11 @@ def test_focus_searches_for_the_gap_and_keeps_the_useful_evidence_in_front():
     assert ids(second.passages) == ["film", "lind"]
     assert second.set_aside == first.passages[1:]
     assert "Answer: no" not in second.prompt[-1].content
+
+
+def test_focus_adds_the_known_names_to_a_gap_that_has_no_subject():
+    say = script(NEVER, ["focus", "exit"], focus=" Oda Lind directed it.\nMissing: youth")
+    assert run(say, HOPS).rounds[2].queries == ("Oda Lind youth",)
 
 
 @pytest.mark.parametrize("skill", ["rewrite", "decompose", "focus"])

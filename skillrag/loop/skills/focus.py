@@ -8,6 +8,7 @@ from skillrag.loop.kit import Failure, Program
 from skillrag.loop.skill import Skill
 from skillrag.loop.workbench import Workbench, ask
 from skillrag.model.requests import Request
+from skillrag.retrieval.terms import with_names
 
 _INSTRUCTION = (
     "The passages are on topic but lack one detail. Do not answer the question. "
@@ -46,11 +47,13 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     )
     written = yield from ask(Request(messages, _OPENING, max_tokens=72, until=_GAP.pattern + r"\n"))
     gap = _GAP.search(written)
-    if gap is None or not bench.is_new(gap.group(1)):
+    known = written[: gap.start() if gap else None].strip(" \n*")
+    # A small model names the gap without its subject, as in "birthplace". What is known has it.
+    if gap is None or not bench.is_new(query := with_names(gap.group(1), f"Known {known}")):
         yield from bench.note("No new gap named", written, malformed=True)
         return
-    yield from bench.note("Known", written[: gap.start()].strip(" \n*"))
-    found = yield from bench.search(gap.group(1).strip())
+    yield from bench.note("Known", known)
+    found = yield from bench.search(query)
     bench.keep_only([*useful, *found])
 
 

@@ -1,12 +1,12 @@
 """Restate the query in the words that a document would use."""
 
 from skillrag.loop.answering import few_shot
-from skillrag.loop.evidence import still_useful
+from skillrag.loop.evidence import named_in
 from skillrag.loop.kit import Failure, Program
 from skillrag.loop.skill import Skill
 from skillrag.loop.workbench import Workbench, ask
 from skillrag.model.requests import Request
-from skillrag.retrieval.terms import names, terms
+from skillrag.retrieval.terms import terms, with_names
 
 _INSTRUCTION = (
     "A search failed because the question uses everyday words. Do not answer it. "
@@ -37,12 +37,12 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     shots = [(f"Question: {asked}", f"{_OPENING} {reply}") for asked, reply in _EXAMPLES]
     messages = few_shot(_INSTRUCTION, shots, f"Question: {failure.question}")
     written = yield from ask(Request(messages, _OPENING, max_tokens=24, until=r"\S.*\n"))
-    held = set(terms(written))
-    lost = [name for name in names(failure.question) if not held.issuperset(terms(name))]
-    query = " ".join([*lost, written])
-    if held and bench.is_new(query):
+    query = with_names(written, failure.question)
+    if terms(written) and bench.is_new(query):
         found = yield from bench.search(query)
-        bench.keep_only([*still_useful(failure.question, failure.last), *found])
+        # What only the old wording matched would draw the same wrong answer again.
+        named = named_in(failure.question, failure.last.passages)
+        bench.keep_only([*named, *bench.found_again(), *found])
     else:
         yield from bench.note("No new query", written, malformed=True)
 
