@@ -61,6 +61,8 @@ def browse(visitor, seed, times, done):
     """Every second or two: another layer or projection, and then a failure's run."""
     chance = random.Random(seed)
     time.sleep(chance.uniform(0, 2))
+    with timed(times["open the page"]):
+        assert "sr-lane" in visitor.do(None, "load")
     with timed(times["open the atlas"]):
         table = visitor.view("atlas", study="starter")["table"]
     while not done.wait(chance.uniform(1, 2)):
