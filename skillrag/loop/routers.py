@@ -68,7 +68,12 @@ class TrainedRouter:
         return Routing("trained", skill, scores, diagnosis, shown, ruled_out, second_opinion.skill)
 
     def first_choice(self, seen: Mapping[str, float]) -> str:
-        return self.skills[int(np.argmax(self._weigh(seen)[1].sum(1) + self.bias))]
+        logits = self.logits(seen)
+        return max(logits, key=logits.__getitem__)
+
+    def logits(self, seen: Mapping[str, float]) -> dict[str, float]:
+        totals = self._weigh(seen)[1].sum(1) + self.bias
+        return dict(zip(self.skills, totals.tolist(), strict=True))
 
     def _weigh(self, seen: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
         """The signals' values, and how far each pushes toward each skill."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -15,12 +15,14 @@ from skillrag.loop.skills import SKILLS
 from skillrag.retrieval.collection import Collection
 from skillrag.scoring import score
 from skillrag.settings import Settings
-from skillrag.study.trials import Trial
+from skillrag.study.trials import EXIT, Trial
 from skillrag.trace import Question
 
 _FOLDS = 5
 _FEWEST_PER_SKILL = 5
 _INVERSE_PENALTY = 0.3
+# A wrong exit loses an answer, where a needless repair only costs time.
+_WRONG_EXITS = 0.05
 # A hidden question is kept only if this many hits all lack its answer.
 _CHECKED_HITS = 20
 
@@ -57,13 +59,30 @@ def train_router(cases: Sequence[Case]) -> tuple[TrainedRouter, list[str]] | Non
     counts = Counter(skill for case in cases for skill in case.trial.labels)
     if min(counts[skill] for skill in SKILLS) < _FEWEST_PER_SKILL:
         return None
-    questions, held_out = [case.trial.question for case in cases], [""] * len(cases)
+    questions, by_row = [case.trial.question for case in cases], {}
     folds = GroupKFold(_FOLDS, shuffle=True, random_state=0).split(questions, groups=questions)
     for train, test in folds:
-        router = _fit([cases[row] for row in train])
-        for row in test:
-            held_out[row] = router.first_choice(cases[row].signals)
-    return _fit(cases), held_out
+        by_row |= dict.fromkeys(test.tolist(), _fit([cases[row] for row in train]))
+    unseen = [(by_row[row], case) for row, case in enumerate(cases)]
+    handicap = _exit_handicap(
+        [router.logits(case.signals) for router, case in unseen if not case.trial.lacks_answer]
+    )
+    held_out = [_handicapped(it, handicap).first_choice(case.signals) for it, case in unseen]
+    return _handicapped(_fit(cases), handicap), held_out
+
+
+def _exit_handicap(answerable: Sequence[Mapping[str, float]]) -> float:
+    """How far to lower the logit of `exit`, so that it seldom wins where there is an answer."""
+    leads = [
+        logits.get(EXIT, -np.inf) - max(it for skill, it in logits.items() if skill != EXIT)
+        for logits in answerable
+    ]
+    return float(np.quantile(np.maximum(leads, 0), 1 - _WRONG_EXITS))
+
+
+def _handicapped(router: TrainedRouter, handicap: float) -> TrainedRouter:
+    biases = zip(router.skills, router.bias, strict=True)
+    return replace(router, bias=tuple(it - handicap * (skill == EXIT) for skill, it in biases))
 
 
 def _fit(cases: Sequence[Case]) -> TrainedRouter:

@@ -10,7 +10,7 @@ from skillrag.model.requests import Reply
 from skillrag.settings import Settings
 from skillrag.study.calibrating import QuestionSet, calibrate, starter_set
 from skillrag.study.prober_training import Attempt, train_prober
-from skillrag.study.router_training import hidden_support_cases
+from skillrag.study.router_training import Case, hidden_support_cases, train_router
 from skillrag.study.trials import Trial
 from skillrag.trace import Cost, Question
 from tests.scripted import LIBRARY, runtime_of, script
@@ -159,3 +159,15 @@ def test_held_out_auroc_finds_nothing_in_noise():
 def test_too_little_to_learn_from_is_refused(questions, message):
     with pytest.raises(SkillRagError, match=message):
         calibrate(runtime_of(SAY), [QuestionSet("few", questions, LIBRARY)], Settings())
+
+
+def test_exit_is_held_back_where_its_signal_is_weak_and_its_cases_are_many():
+    chance, repairs = np.random.default_rng(0), ("rewrite", "decompose", "focus")
+    cases = [
+        Case(Trial(str(n), False, (repairs[n % 3],)), {"lack": chance.normal()}) for n in range(60)
+    ]
+    cases += [Case(Trial(f"u{n}", True), {"lack": chance.normal(1.5)}) for n in range(90)]
+    router, held_out = train_router(cases)
+    assert held_out[:60].count("exit") <= 3
+    assert held_out[60:].count("exit") > 20
+    assert router.first_choice({"lack": 0.7}) != "exit" == router.first_choice({"lack": 3})
