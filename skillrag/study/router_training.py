@@ -59,7 +59,8 @@ def train_router(cases: Sequence[Case]) -> tuple[TrainedRouter, list[str]] | Non
     counts = Counter(skill for case in cases for skill in case.trial.labels)
     if min(counts[skill] for skill in SKILLS) < _FEWEST_PER_SKILL:
         return None
-    questions, by_row = [case.trial.question for case in cases], {}
+    questions = [case.trial.question for case in cases]
+    by_row: dict[int, TrainedRouter] = {}
     folds = GroupKFold(_FOLDS, shuffle=True, random_state=0).split(questions, groups=questions)
     for train, test in folds:
         by_row |= dict.fromkeys(test.tolist(), _fit([cases[row] for row in train]))
