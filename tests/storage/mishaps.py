@@ -9,10 +9,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from skillrag.errors import one_line
 from skillrag.home import home, sweep_scratch
 
-# Forked from a process that has the slow imports behind it, and no threads.
+# Forked from a process that has the slow imports behind it.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
@@ -91,6 +93,8 @@ def _child(call, mishap, folder, barrier, pipe):
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     sys.dont_write_bytecode = True
+    # Importing the jobs starts OpenMP's threads. A fork has none, and would wait for them forever.
+    torch.set_num_threads(1)
     barrier.wait(_WAIT_SECONDS)
     mishap()
     try:
