@@ -51,7 +51,7 @@ class TrainedRouter:
         first = next((each for each in failure.rounds if not each.closed_book), failure.last)
         seen = signals(failure.question, first.passages, collection)
         values, pushes = self._weigh(seen)
-        logits = pushes.sum(1) + self.bias
+        logits = np.array(list(self.logits(seen).values()))
         odds = np.exp(logits - logits.max())
         scores = dict(zip(self.skills, (odds / odds.sum()).tolist(), strict=True))
         skill, ruled_out = best_untried(scores, failure)

@@ -75,10 +75,13 @@ def cause_of(trace: Trace, question: Question, collection: Collection | None) ->
 
 
 def ended_right(trace: Trace, question: Question) -> bool | None:
-    """None where nobody knows. To decline an unanswerable question is right, whatever the guess."""
-    if question.unanswerable and trace.outcome != "answered":
-        return True
-    return judge(trace.answer, question)
+    """None where nobody knows."""
+    return rightly_declined(trace, question) or judge(trace.answer, question)
+
+
+def rightly_declined(trace: Trace, question: Question) -> bool:
+    """To decline an unanswerable question is right, whatever the guess."""
+    return question.unanswerable and trace.outcome != "answered"
 
 
 def marked_questions_of(study: Study) -> list[Question]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillrag.atlas.failure_map import FailureState
-from skillrag.study.causes import cause_of, collection_of, marked_questions_of
+from skillrag.study.causes import cause_of, collection_of, marked_questions_of, rightly_declined
 from skillrag.study.fixes import NOT_KNOWN, fixability, fixer, study_fixes
 from skillrag.study.grading import judge
 from skillrag.study.store import Study
@@ -70,6 +70,6 @@ def why_unrouted(trace: Trace) -> str:
 
 
 def _result(trace: Trace, question: Question) -> str:
-    if question.unanswerable and trace.outcome != "answered":
+    if rightly_declined(trace, question):
         return DECLINED
     return {True: RIGHT, False: WRONG, None: NOT_KNOWN}[judge(trace.answer, question)]

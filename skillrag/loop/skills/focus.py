@@ -49,6 +49,7 @@ def _repair(failure: Failure, bench: Workbench) -> Program[None]:
     gap = _GAP.search(written)
     known = written[: gap.start() if gap else None].strip(" \n*")
     # A small model names the gap without its subject, as in "birthplace". What is known has it.
+    # A capital that opens a text does not mark a name, so a word is put before it.
     if gap is None or not bench.is_new(query := with_names(gap.group(1), f"Known {known}")):
         yield from bench.note("No new gap named", written, malformed=True)
         return
