@@ -18,34 +18,9 @@ _CLOSED_BOOK = (
     'Then write "Answer:" and the answer in a few words.'
 )
 
-# The open-book examples are invented, so that they teach reading and leak no fact.
+# The open-book examples are invented, so that they teach reading and leak no fact. With nothing
+# to go on, a small model copies the last one, so the one with a price comes first.
 _OPEN_EXAMPLES = (
-    (
-        (
-            ("Varn Bridge", "The Varn Bridge opened in 1932 and carries four lanes."),
-            ("Varn Tunnel", "Begun in 1961, the Varn Tunnel opened to traffic on 9 May 1968."),
-        ),
-        "when did the varn tunnel open",
-        "The Varn Tunnel opened to traffic on 9 May 1968.\nAnswer: 9 May 1968",
-    ),
-    (
-        (
-            ("Grey Harvest", "Grey Harvest is a 1954 film by Ilse Corran, starring Tom Ansby."),
-            ("Tom Ansby", "Tom Ansby was an actor from Leeds."),
-            ("Ilse Corran", "Ilse Corran was a director, born in Graz, who worked in Rome."),
-        ),
-        "Where was the director of Grey Harvest born?",
-        "Grey Harvest was directed by Ilse Corran. Ilse Corran was born in Graz.\nAnswer: Graz",
-    ),
-    (
-        (
-            ("Lodestar Review", "The Lodestar Review is a quarterly founded in 1921."),
-            ("The Wren", "The Wren is a weekly magazine, first printed in 1896."),
-        ),
-        "Which started first, the Lodestar Review or The Wren?",
-        "The Lodestar Review started in 1921. The Wren started in 1896. "
-        "1896 is before 1921, so The Wren started first.\nAnswer: The Wren",
-    ),
     (
         (
             ("Loans", "Members may borrow six books for 21 days. Late books incur a Band C fee."),
@@ -53,6 +28,32 @@ _OPEN_EXAMPLES = (
         ),
         "I kept a library book too long. What will that cost me?",
         "Late books incur a Band C fee. Band C is 40 pence a day.\nAnswer: 40 pence a day",
+    ),
+    (
+        (
+            ("Lodestar Review", "The Lodestar Review is a quarterly founded in 1896."),
+            ("The Wren", "The Wren is a weekly magazine, first printed in 1921."),
+        ),
+        "Which started first, the Lodestar Review or The Wren?",
+        "The Lodestar Review started in 1896. The Wren started in 1921. "
+        "1896 is earlier than 1921, so it is the Lodestar Review.\nAnswer: the Lodestar Review",
+    ),
+    (
+        (
+            ("Grey Harvest", "Grey Harvest is a 1954 film by Ilse Corran, starring Tom Ansby."),
+            ("Tom Ansby", "Tom Ansby was an actor who died in Leeds."),
+            ("Ilse Corran", "Ilse Corran (Graz, 1901 - Rome, 1988) was a director."),
+        ),
+        "Where did the director of Grey Harvest die?",
+        "Grey Harvest was directed by Ilse Corran. Ilse Corran died in Rome.\nAnswer: Rome",
+    ),
+    (
+        (
+            ("Varn Bridge", "The Varn Bridge opened in 1932 and carries four lanes."),
+            ("Varn Tunnel", "Begun in 1961, the Varn Tunnel opened to traffic on 9 May 1968."),
+        ),
+        "when did the varn tunnel open",
+        "The Varn Tunnel opened to traffic on 9 May 1968.\nAnswer: 9 May 1968",
     ),
 )
 _CLOSED_EXAMPLES = (
@@ -131,7 +132,7 @@ def passage_line(passage: Passage) -> str:
 def prompt_digest() -> str:
     samples = (
         answer_request("?", []),
-        answer_request("?", [Passage("", "t", "p"), Passage("", "", "f")]),
+        answer_request("?", [Passage("", "t", "p"), Passage("", "", "f")], ["a.", "b."]),
     )
     return hashlib.sha256(repr(samples).encode()).hexdigest()[:12]
 
