@@ -73,12 +73,18 @@ class ProberGate:
 
 
 STATE_INPUTS = 2
-"""The first so many of `head_inputs` use no token probability: they are the paper's form."""
+"""The first so many of `head_inputs` are the paper's form: the layers' plain mean, and the gate."""
 
 
 def head_inputs(by_layer: Floats, logprobs: tuple[float, ...], closed_book: bool) -> list[float]:
-    mean = min(max(float(by_layer.mean()), 1e-4), 1 - 1e-4)
-    return [math.log(mean / (1 - mean)), float(closed_book), fmean(logprobs), min(logprobs)]
+    # Each layer also counts by itself, since the middle ones know far more than the others.
+    papers = [_logit(float(by_layer.mean())), float(closed_book)]
+    return [*papers, fmean(logprobs), min(logprobs), *map(_logit, by_layer.tolist())]
+
+
+def _logit(probability: float) -> float:
+    bounded = min(max(probability, 1e-4), 1 - 1e-4)
+    return math.log(bounded / (1 - bounded))
 
 
 def unit_scale(states: States) -> States:

@@ -39,7 +39,7 @@ def test_calibration_gives_a_stored_prober_that_gates_new_questions():
         ("prober", True, 2),
         ("prober", False, 2),
     ]
-    assert card.heads["states"].weights[2:] == (0, 0)
+    assert not any(card.heads["states"].weights[2:])
 
 
 def test_a_stopped_calibration_resumes():
@@ -150,6 +150,17 @@ def test_held_out_auroc_finds_nothing_in_noise():
         reply = Reply("", (0,), (-random.random(),), states, (), Cost())
         attempts += [Attempt(str(n), stage, right, reply) for stage in ("before", "after")]
     assert train_prober(attempts).auroc["after"]["states"].value < 0.65
+
+
+def test_the_one_layer_that_knows_outweighs_those_that_do_not():
+    random, attempts = np.random.default_rng(0), []
+    for n in range(200):
+        states, right = random.normal(size=(6, 100)).astype(np.float32), bool(n % 2)
+        states[2] += 0.25 * right
+        reply = Reply("", (0,), (-random.random(),), states, (), Cost())
+        attempts += [Attempt(str(n), "after", right, reply)]
+    auroc = train_prober(attempts).auroc["after"]
+    assert auroc["full"].value > auroc["states"].value + 0.03
 
 
 @pytest.mark.parametrize(
