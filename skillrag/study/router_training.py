@@ -20,9 +20,9 @@ from skillrag.trace import Question
 
 _FOLDS = 5
 _FEWEST_PER_SKILL = 5
-_INVERSE_PENALTY = 0.3
+_INVERSE_PENALTY = 0.1
 # A wrong exit loses an answer, where a needless repair only costs time.
-_WRONG_EXITS = 0.05
+_WRONG_EXITS = 0.02
 # A hidden question is kept only if this many hits all lack its answer.
 _CHECKED_HITS = 20
 
