@@ -68,7 +68,7 @@ def invent_skills(failures: Sequence[Round], invented: dict[str, str]) -> Progra
         name = " ".join(re.findall(r"\w+", re.split(r"[\n:.]", written)[0].lower())[:4])
         if name and name not in invented:
             opening = f"Name: {name}\nDescription:"
-            written = yield from ask(Request(messages, opening, 32, r"\w\w[.\n]"))
+            written = yield from ask(Request(messages, opening, 48, r"\w\w[.\n]"))
             invented[name] = written.partition("\n")[0]
         if len(invented) == _MOST_INVENTED:
             return
