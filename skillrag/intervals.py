@@ -32,30 +32,23 @@ def share(outcomes: Sequence[float]) -> Estimate | None:
 
 def auroc(right: ArrayLike, scores: ArrayLike, questions: ArrayLike) -> Estimate | None:
     """None unless there are both right and wrong attempts."""
-    from scipy.stats import rankdata
-
     labels, values = np.asarray(right, dtype=bool), np.asarray(scores, dtype=float)
-
-    def area(rows: np.ndarray) -> float:
-        # Mann-Whitney's form: scikit-learn's checks of its input would dominate a bootstrap.
-        hits = labels[rows]
-        pairs = hits.sum() * (~hits).sum()
-        beaten = rankdata(values[rows])[hits].sum() - hits.sum() * (hits.sum() + 1) / 2
-        return float(beaten / pairs) if pairs else np.nan
-
     if labels.all() or not labels.any():
         return None
-    areas = [area(rows) for rows in resampled_rows(questions)]
-    return percentile_interval(area(np.arange(len(labels))), areas, len(np.unique(questions)))
-
-
-def resampled_rows(questions: ArrayLike) -> list[np.ndarray]:
-    """Row numbers of bootstrap samples in which a question's rows stay together."""
-    return [np.repeat(np.arange(len(counts)), counts) for counts in resampled_counts(questions)]
+    order = np.argsort(values)
+    _, ties = np.unique(values[order], return_index=True)
+    # The first sample is the data as it stands. All are done at once, or a report would crawl.
+    weights = np.vstack([np.ones(len(labels)), resampled_counts(questions)])[:, order]
+    rights = np.add.reduceat(weights * labels[order], ties, axis=1)
+    wrongs = np.add.reduceat(weights, ties, axis=1) - rights
+    beaten = (rights * (wrongs.cumsum(1) - wrongs / 2)).sum(1)
+    with np.errstate(invalid="ignore"):
+        areas = beaten / (rights.sum(1) * wrongs.sum(1))
+    return percentile_interval(areas[0], areas[1:], len(np.unique(questions)))
 
 
 def resampled_counts(questions: ArrayLike) -> np.ndarray:
-    """The same samples as weights: how often each of them holds each row."""
+    """How often each bootstrap sample holds each row. A question's rows stay together."""
     _, groups = np.unique(questions, return_inverse=True)
     count, random = groups.max() + 1, np.random.default_rng(0)
     return random.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 2)[:, groups]

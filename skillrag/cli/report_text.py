@@ -73,6 +73,13 @@ def _show_benchmarks(benchmarks: _Data) -> None:
             title = ""
     header = ["Benchmark", "method", "em", "paper", "acc", "paper", "skill's lead in acc"]
     tables.show_table([*header, "searches", "seconds"], rows)
+    gates = {
+        f"{row['title']}, {stage.replace('_', ' ')}": areas
+        for row in benchmarks["rows"].values()
+        for stage, areas in row["gate"].items()
+        if areas["intervals"]
+    }
+    _show_estimates("Gate on the benchmarks", gates)
     print(f"Ours: {benchmarks['model'] or _NOT_RECORDED}. The paper's: {benchmarks['paper']}.")
 
 

@@ -1,15 +1,21 @@
 """The five benchmarks: the recorded outcomes, summed up beside the paper's figures."""
 
 import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
 
 from skillrag.errors import SkillRagError
 from skillrag.home import ASSETS
 from skillrag.settings import METHODS
 from skillrag.study.comparison import Outcomes, compare_methods
+from skillrag.study.gate_curves import Attempt, areas, by_stage
+from skillrag.study.metrics import Measures
 
 FOLDER = ASSETS / "benchmarks"
 BENCHMARKS = {
@@ -33,44 +39,63 @@ _PAPER = {
     "probing": ((22.8, 44.7), (34.1, 48.5), (59.3, 65.9), (7.6, 13.9), (26.6, 38.9)),
     "skill": ((24.2, 46.1), (34.3, 49.7), (59.3, 65.9), (7.8, 20.0), (28.9, 52.5)),
 }
+_ATTEMPT = TypeAdapter(Attempt)
+_Row = TypeVar("_Row")
 
 
 @cache
 def benchmark_report(folder: Path = FOLDER) -> dict[str, Any]:
     """A row for each benchmark and pool. One with nothing recorded has no `methods`."""
-    recorded = {name: _read(folder / f"{name}.jsonl") for name in BENCHMARKS}
+    recorded = {name: _outcomes(folder / f"{name}.jsonl") for name in BENCHMARKS}
+    judged = {name: _attempts(gate_path(folder, name)) for name in BENCHMARKS}
     groups = {name: (title, (name,)) for name, title in BENCHMARKS.items()} | POOLS
     rows = {}
     for name, (title, members) in groups.items():
         present = [member for member in members if recorded[member]]
         outcomes = _pooled([recorded[member] for member in present])
+        stages = by_stage([attempt for member in present for attempt in judged[member]])
         rows[name] = {
             "title": title,
             "recorded": present,
             "missing": [member for member in members if member not in present],
             "questions": len({key for its in outcomes.values() for key in its}),
             **compare_methods(outcomes),
+            "gate": {stage: areas(attempts) for stage, attempts in stages.items()},
             "paper": _paper(present or list(members)),
         }
     setup = _setup(folder / "setup.json")
     return {"model": setup.get("model"), "setup": setup, "paper": PAPER_SETUP, "rows": rows}
 
 
-def _read(path: Path) -> Outcomes:
+def gate_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}-gate.jsonl"
+
+
+def _outcomes(path: Path) -> Outcomes:
+    def parse(line: bytes) -> tuple[str, str, Measures]:
+        row = dict(json.loads(line))
+        method, key = str(row.pop("method")), f"{path.stem}/{row.pop('id')}"
+        return method, key, {name: float(it) for name, it in row.items()}
+
     outcomes: Outcomes = {}
+    for method, key, measures in _parsed(path, parse, "an id, a method and numbers"):
+        outcomes.setdefault(method, {})[key] = measures
+    return outcomes
+
+
+def _attempts(path: Path) -> list[Attempt]:
+    attempts = _parsed(path, _ATTEMPT.validate_json, "the gate's verdict on an attempt")
+    return [replace(each, question=f"{path.stem}/{each.question}") for each in attempts]
+
+
+def _parsed(path: Path, parse: Callable[[bytes], _Row], expected: str) -> Iterator[_Row]:
     lines = path.read_bytes().splitlines() if path.exists() else []
     for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
         try:
-            row = dict(json.loads(line))
-            method, key = str(row.pop("method")), f"{path.stem}/{row.pop('id')}"
-            outcomes.setdefault(method, {})[key] = {name: float(it) for name, it in row.items()}
+            if line.strip():
+                yield parse(line)
         except (ValueError, KeyError, TypeError) as error:
-            raise SkillRagError(
-                f"{path.name}, line {number}: expected an id, a method and numbers."
-            ) from error
-    return outcomes
+            raise SkillRagError(f"{path.name}, line {number}: expected {expected}.") from error
 
 
 def _setup(path: Path) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from skillrag.home import checked_name, replacing
 from skillrag.study.causes import marked_questions_of
 from skillrag.study.store import Study, cache_folder
 
-ANALYSIS = 2
+ANALYSIS = 3
 """Raise it when a stored result would come out differently, so that it is made again."""
 
 # Several tabs ask for the same thing at once, and only the first should do the work.

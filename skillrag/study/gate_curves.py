@@ -1,15 +1,17 @@
 """How well the gate tells right attempts from wrong ones, and whether its numbers mean it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
 from skillrag import intervals
+from skillrag.study.comparison import flat
 from skillrag.study.grading import judge
-from skillrag.trace import Estimate, Question, Trace
+from skillrag.trace import Question, Trace
 
 STAGES = {"before": "before retrieval", "after": "after retrieval", "after_skills": "after a skill"}
 _BINS = 5
@@ -23,6 +25,8 @@ class Attempt:
     confidence: float
     threshold: float
     logprob: float
+    states: float | None
+    """The paper's form of the prober, the layers' plain mean. None where no prober judged."""
 
 
 def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], Attempt]:
@@ -36,17 +40,34 @@ def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], At
         right, verdict = judge(round_.answer, question), round_.verdict
         if right is not None and (stage != "after_skills" or round_.skill):
             found[question.id, stage, round_.skill and index] = Attempt(
-                question.id, stage, right, verdict.confidence, verdict.threshold, round_.logprob
+                question=question.id,
+                stage=stage,
+                right=right,
+                confidence=verdict.confidence,
+                threshold=verdict.threshold,
+                logprob=round_.logprob,
+                states=fmean(verdict.by_layer) if verdict.by_layer else None,
             )
     return found
 
 
-def areas(attempts: list[Attempt]) -> Mapping[str, Estimate | None]:
+def by_stage(attempts: Collection[Attempt]) -> dict[str, list[Attempt]]:
+    return {stage: [each for each in attempts if each.stage == stage] for stage in STAGES}
+
+
+def areas(attempts: list[Attempt]) -> dict[str, Any]:
     right, questions = [each.right for each in attempts], [each.question for each in attempts]
-    return {
-        "auroc": intervals.auroc(right, [each.confidence for each in attempts], questions),
-        "logprob_auroc": intervals.auroc(right, [each.logprob for each in attempts], questions),
+    scores = {
+        "auroc": [each.confidence for each in attempts],
+        "states_auroc": [each.states for each in attempts if each.states is not None],
+        "logprob_auroc": [each.logprob for each in attempts],
     }
+    return flat(
+        {
+            name: intervals.auroc(right, its, questions) if len(its) == len(right) else None
+            for name, its in scores.items()
+        }
+    )
 
 
 def curves(attempts: list[Attempt]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from skillrag.settings import METHODS
 from skillrag.study import gate_curves, metrics
 from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.causes import marked_questions_of
-from skillrag.study.comparison import Outcomes, compare_methods, flat
+from skillrag.study.comparison import Outcomes, compare_methods
 from skillrag.study.derived import kept_while_unchanged
 from skillrag.study.fixes import study_fixes
 from skillrag.study.maps import layers_of, study_failures, study_map
@@ -81,14 +81,11 @@ def _methods_and_gate(study: Study, questions: Mapping[str, Question]) -> dict[s
                     rounds[method][trace.id] = judged
                 if method == "skill":
                     chosen.update(round_.routed for round_ in trace.rounds)
-    stages = {
-        stage: [attempt for attempt in attempts.values() if attempt.stage == stage]
-        for stage in gate_curves.STAGES
-    }
+    stages = gate_curves.by_stage(attempts.values())
     return {
         **compare_methods(outcomes),
         "skills": {name: chosen[name] for name in SKILLS},
-        "gate": {stage: flat(gate_curves.areas(its)) for stage, its in stages.items()},
+        "gate": {stage: gate_curves.areas(its) for stage, its in stages.items()},
         "gate_curves": {stage: gate_curves.curves(its) for stage, its in stages.items()},
         "thresholds": threshold_sweeps(rounds),
     }

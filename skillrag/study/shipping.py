@@ -7,14 +7,15 @@ benchmark's recorded outcomes, and any other the built-in study.
 import json
 import shutil
 import sys
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from skillrag.home import STARTER, home, move_into_place, replacing, scratch_for
 from skillrag.loop.calibration import SHIPPED, load_calibration
 from skillrag.settings import METHODS
 from skillrag.study import benchmarks
+from skillrag.study.gate_curves import Attempt, attempts_of
 from skillrag.study.metrics import measure
 from skillrag.study.packed_states import pack_states, states_path
 from skillrag.study.panels import INVENTED_NOTE, PANELS, hard_questions
@@ -50,18 +51,25 @@ def ship_calibration(source: Study) -> None:
 
 
 def ship_outcomes(source: Study, folder: Path) -> None:
-    """Each question's measures under each method: numbers only, none of the benchmark's text."""
+    """Each question's measures, and the gate's verdicts: none of the benchmark's text."""
     questions = {question.id: question for question in source.questions()}
-    rows = [
-        {"id": key, "method": run, **measure(source.trace(key, run), questions[key])}
-        for key, run in source.finished()
-        if run in METHODS
-    ]
-    with replacing(folder / f"{source.name}.jsonl") as scratch:
-        scratch.write_text("".join(f"{json.dumps(row)}\n" for row in rows), "utf-8")
+    outcomes = []
+    attempts: dict[tuple[object, ...], Attempt] = {}
+    for key, run in source.finished():
+        if run in METHODS:
+            trace = source.trace(key, run)
+            outcomes.append({"id": key, "method": run, **measure(trace, questions[key])})
+            attempts |= attempts_of(trace, questions[key])
+    _write_lines(folder / f"{source.name}.jsonl", outcomes)
+    _write_lines(benchmarks.gate_path(folder, source.name), map(asdict, attempts.values()))
     setup = {k: v for k, v in source.note("setup").items() if k not in ("collection", "passages")}
     with replacing(folder / "setup.json") as scratch:
         scratch.write_text(f"{json.dumps(setup, indent=2)}\n", "utf-8")
+
+
+def _write_lines(path: Path, rows: Iterable[object]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text("".join(f"{json.dumps(row)}\n" for row in rows), "utf-8")
 
 
 def _with_needed_states(source: Study) -> Iterator[tuple[str, Trace]]:

@@ -199,3 +199,7 @@ def test_a_damaged_benchmark_file_is_named(tmp_path):
     (tmp_path / "nq.jsonl").write_text('{"id": "1", "method": "none", "acc": 1}\n{"id": "2"}')
     with pytest.raises(SkillRagError, match=r"nq\.jsonl, line 2"):
         benchmark_report(tmp_path)
+    (tmp_path / "nq.jsonl").unlink()
+    (tmp_path / "nq-gate.jsonl").write_text('{"question": "1"}')
+    with pytest.raises(SkillRagError, match=r"nq-gate\.jsonl, line 1"):
+        benchmark_report(tmp_path)

@@ -67,7 +67,18 @@ def test_benchmark_outcomes_hold_numbers_and_no_text(tmp_path):
     questions = [Question("q1", "Where was Oda Lind raised?", ("Tromso",), ("lind",))]
     runtime = runtime_of(script(knows("Tromso", "Tromso")))
     ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, METHODS, Settings()), tmp_path)
-    text = (tmp_path / "nq.jsonl").read_text()
-    assert len(text.splitlines()) == len(METHODS)
+    assert len((tmp_path / "nq.jsonl").read_text().splitlines()) == len(METHODS)
+    text = "".join(path.read_text() for path in tmp_path.glob("*.json*"))
     assert "Oda" not in text and "Tromso" not in text
     assert benchmark_report(tmp_path) != benchmark_report(tmp_path / "absent")
+
+
+def test_shipped_outcomes_give_the_gate_figures_of_their_study(tmp_path, monkeypatch):
+    without_umap(monkeypatch)
+    source = planted_study("nq")
+    ship_outcomes(source, tmp_path)
+    expected = report.study_report(source)["gate"]
+    rows = benchmark_report(tmp_path)["rows"]
+    assert rows["nq"]["gate"] == rows["in_domain"]["gate"] == expected
+    assert any(areas["auroc"] for areas in expected.values())
+    assert not any(areas["auroc"] for areas in rows["out_of_domain"]["gate"].values())
