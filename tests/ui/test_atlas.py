@@ -13,10 +13,12 @@ from skillrag.study.maps import study_map
 from skillrag.study.marks import mark_answer
 from skillrag.study.store import delete_study
 from skillrag.study.tries import TRIES
+from skillrag.trace import Estimate
 from skillrag.ui.access import Access
 from skillrag.ui.atlas.view import atlas_view
 from skillrag.ui.map_view import point_groups
 from skillrag.ui.recordings import open_recording
+from skillrag.ui.rendering import _templates
 from tests.planted import planted_question, planted_study, without_umap
 
 AWKWARD = '=1+1, "café" <img src=x onerror=window.hit=1> ${window.hit=1}'
@@ -209,6 +211,13 @@ def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
     page.mouse.up()
     expect(page.locator("#trajectory-head")).to_contain_text(hovered.strip())
     assert page.evaluate("window.hit") is None
+
+
+def test_a_figure_that_rounds_to_zero_has_no_sign():
+    figure = Estimate(-0.0004, -0.06, 0.1, 9)
+    shown = _templates.get_template("analysis/figures.html").module.estimate(figure, "points")
+    assert shown.striptags() == "0.0 [\N{MINUS SIGN}6.0, +10.0]"
+    assert str(figure) == "0.00 [-0.06, 0.10]"
 
 
 @pytest.mark.parametrize(
