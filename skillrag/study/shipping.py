@@ -51,15 +51,20 @@ def ship_calibration(source: Study) -> None:
 
 
 def ship_outcomes(source: Study, folder: Path) -> None:
-    """Each question's measures, and the gate's verdicts: none of the benchmark's text."""
-    questions = {question.id: question for question in source.questions()}
+    """Each question's measures, and the gate's verdicts: none of the benchmark's text.
+
+    A question that some of the study's methods have yet to finish is left out.
+    """
+    finished = set(source.finished())
+    methods = [method for method in METHODS if any(run == method for _, run in finished)]
     outcomes = []
     attempts: dict[tuple[object, ...], Attempt] = {}
-    for key, run in source.finished():
-        if run in METHODS:
-            trace = source.trace(key, run)
-            outcomes.append({"id": key, "method": run, **measure(trace, questions[key])})
-            attempts |= attempts_of(trace, questions[key])
+    for question in source.questions():
+        if all((question.id, method) in finished for method in methods):
+            for method in methods:
+                trace = source.trace(question.id, method)
+                outcomes.append({"id": question.id, "method": method, **measure(trace, question)})
+                attempts |= attempts_of(trace, question)
     _write_lines(folder / f"{source.name}.jsonl", outcomes)
     _write_lines(benchmarks.gate_path(folder, source.name), map(asdict, attempts.values()))
     setup = {k: v for k, v in source.note("setup").items() if k not in ("collection", "passages")}

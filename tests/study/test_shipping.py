@@ -82,3 +82,11 @@ def test_shipped_outcomes_give_the_gate_figures_of_their_study(tmp_path, monkeyp
     assert rows["nq"]["gate"] == rows["in_domain"]["gate"] == expected
     assert any(areas["auroc"] for areas in expected.values())
     assert not any(areas["auroc"] for areas in rows["out_of_domain"]["gate"].values())
+
+
+def test_a_question_with_a_method_still_to_run_is_not_shipped(tmp_path):
+    questions = [Question(key, f"Where was {key} raised?", ("Tromso",)) for key in ("Oda", "Ivo")]
+    runtime = runtime_of(script(knows("Tromso", "Tromso")))
+    run_study(runtime, "nq", questions[:1], LIBRARY, METHODS, Settings())
+    ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, ["none"], Settings()), tmp_path)
+    assert benchmark_report(tmp_path)["rows"]["nq"]["questions"] == 1
