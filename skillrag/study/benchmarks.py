@@ -63,12 +63,20 @@ def benchmark_report(folder: Path = FOLDER) -> dict[str, Any]:
             "gate": {stage: areas(attempts) for stage, attempts in stages.items()},
             "paper": _paper(present or list(members)),
         }
-    setup = _setup(folder / "setup.json")
+    setup = recorded_setup(folder)
     return {"model": setup.get("model"), "setup": setup, "paper": PAPER_SETUP, "rows": rows}
 
 
 def gate_path(folder: Path, name: str) -> Path:
     return folder / f"{name}-gate.jsonl"
+
+
+def recorded_setup(folder: Path) -> dict[str, Any]:
+    path = folder / "setup.json"
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise SkillRagError(f"{path} is damaged: expected a JSON object.") from error
 
 
 def _outcomes(path: Path) -> Outcomes:
@@ -96,13 +104,6 @@ def _parsed(path: Path, parse: Callable[[bytes], _Row], expected: str) -> Iterat
                 yield parse(line)
         except (ValueError, KeyError, TypeError) as error:
             raise SkillRagError(f"{path.name}, line {number}: expected {expected}.") from error
-
-
-def _setup(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise SkillRagError(f"{path} is damaged: expected a JSON object.") from error
 
 
 def _pooled(parts: list[Outcomes]) -> Outcomes:

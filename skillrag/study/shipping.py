@@ -1,16 +1,19 @@
 """For maintainers: make studies part of the assets.
 
 `python -m skillrag.study.shipping STUDY...` makes a study that is named after a benchmark that
-benchmark's recorded outcomes, and any other the built-in study.
+benchmark's recorded outcomes, and any other the built-in study. With `--add`, a benchmark keeps its
+other recorded questions, so that it can be run in parts on several machines.
 """
 
+import argparse
 import json
 import shutil
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+from skillrag.errors import SkillRagError
 from skillrag.home import STARTER, home, move_into_place, replacing, scratch_for
 from skillrag.loop.calibration import SHIPPED, load_calibration
 from skillrag.settings import METHODS
@@ -50,11 +53,14 @@ def ship_calibration(source: Study) -> None:
             shutil.copyfile(path, SHIPPED / path.name)
 
 
-def ship_outcomes(source: Study, folder: Path) -> None:
+def ship_outcomes(source: Study, folder: Path, add: bool = False) -> None:
     """Each question's measures, and the gate's verdicts: none of the benchmark's text.
 
     A question that some of the study's methods have yet to finish is left out.
     """
+    setup = {k: v for k, v in source.note("setup").items() if k not in ("collection", "passages")}
+    if add and benchmarks.recorded_setup(folder) not in ({}, setup):
+        raise SkillRagError(f"{source.name} ran with another setup than the recorded outcomes.")
     finished = set(source.finished())
     methods = [method for method in METHODS if any(run == method for _, run in finished)]
     outcomes = []
@@ -65,14 +71,18 @@ def ship_outcomes(source: Study, folder: Path) -> None:
                 trace = source.trace(question.id, method)
                 outcomes.append({"id": question.id, "method": method, **measure(trace, question)})
                 attempts |= attempts_of(trace, question)
-    _write_lines(folder / f"{source.name}.jsonl", outcomes)
-    _write_lines(benchmarks.gate_path(folder, source.name), map(asdict, attempts.values()))
-    setup = {k: v for k, v in source.note("setup").items() if k not in ("collection", "passages")}
+    _write_rows(folder / f"{source.name}.jsonl", outcomes, "id", add)
+    verdicts = [asdict(attempt) for attempt in attempts.values()]
+    _write_rows(benchmarks.gate_path(folder, source.name), verdicts, "question", add)
     with replacing(folder / "setup.json") as scratch:
         scratch.write_text(f"{json.dumps(setup, indent=2)}\n", "utf-8")
 
 
-def _write_lines(path: Path, rows: Iterable[object]) -> None:
+def _write_rows(path: Path, rows: list[dict[str, Any]], question_key: str, add: bool) -> None:
+    if add and path.exists():
+        rerun = {row[question_key] for row in rows}
+        recorded = map(json.loads, path.read_bytes().splitlines())
+        rows = [*(row for row in recorded if row[question_key] not in rerun), *rows]
     with replacing(path) as scratch:
         scratch.write_text("".join(f"{json.dumps(row)}\n" for row in rows), "utf-8")
 
@@ -90,9 +100,13 @@ def _with_needed_states(source: Study) -> Iterator[tuple[str, Trace]]:
 
 
 if __name__ == "__main__":
-    for study in map(Study.open, sys.argv[1:]):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="+")
+    parser.add_argument("--add", action="store_true")
+    arguments = parser.parse_args()
+    for study in map(Study.open, arguments.studies):
         if study.name in benchmarks.BENCHMARKS:
-            ship_outcomes(study, benchmarks.FOLDER)
+            ship_outcomes(study, benchmarks.FOLDER, arguments.add)
         else:
             ship_study(study, study_path(STARTER))
             ship_calibration(study)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from itertools import islice
 
@@ -90,3 +91,31 @@ def test_a_question_with_a_method_still_to_run_is_not_shipped(tmp_path):
     run_study(runtime, "nq", questions[:1], LIBRARY, METHODS, Settings())
     ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, ["none"], Settings()), tmp_path)
     assert benchmark_report(tmp_path)["rows"]["nq"]["questions"] == 1
+
+
+def ship_part(folder, home, keys, monkeypatch, add, k=3):
+    monkeypatch.setenv("SKILLRAG_HOME", str(folder / home))
+    questions = [Question(key, f"Where was {key} raised?", ("Tromso",)) for key in keys]
+    runtime = runtime_of(script(knows("Tromso", "Tromso")))
+    ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, METHODS, Settings(k=k)), folder, add)
+    return [
+        [json.loads(line)[key] for line in (folder / name).read_text().splitlines()]
+        for name, key in (("nq.jsonl", "id"), ("nq-gate.jsonl", "question"))
+    ]
+
+
+def test_a_benchmark_run_in_parts_holds_each_question_once(tmp_path, monkeypatch):
+    ship_part(tmp_path, "a", ["Oda", "Ivo"], monkeypatch, add=True)
+    in_parts = ship_part(tmp_path, "b", ["Ivo", "Una"], monkeypatch, add=True)
+    assert all(set(keys) == {"Oda", "Ivo", "Una"} for keys in in_parts)
+    assert in_parts == ship_part(tmp_path, "c", ["Oda", "Ivo", "Una"], monkeypatch, add=False)
+    replaced = ship_part(tmp_path, "d", ["Una"], monkeypatch, add=False)
+    assert all(set(keys) == {"Una"} for keys in replaced)
+
+
+def test_a_part_with_other_settings_is_refused_and_nothing_changes(tmp_path, monkeypatch):
+    ship_part(tmp_path, "a", ["Oda"], monkeypatch, add=True)
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.json*")}
+    with pytest.raises(SkillRagError, match="another setup"):
+        ship_part(tmp_path, "b", ["Ivo"], monkeypatch, add=True, k=2)
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.json*")} == before
