@@ -87,7 +87,7 @@ def test_the_shipped_prober_and_study_match_the_code():
     )
     assert card.trained_router.signals == tuple(signals("?", [], collection))
     traces = list(study.traces("skill"))
-    assert len(traces) >= 60
+    assert len(traces) == 240
     assert {trace.fingerprint for trace in traces} == {card.fingerprint}
     assert study.note("setup")["passages"] == collection.digest
-    assert study.questions() == starter.questions("test")[: len(traces)]
+    assert study.questions() == starter.questions("test")
