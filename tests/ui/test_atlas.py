@@ -71,6 +71,17 @@ def downloaded(page, selector):
     return download.value.path()
 
 
+def test_a_phone_shows_the_maps_words_whole(visit):
+    page = visit(no_model)
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.get_by_role("tab", name="Atlas").click()
+    words = page.locator(".at-plot .annotation-text")
+    expect(words.first).to_be_visible()
+    edge = page.locator(".at-plot").bounding_box()
+    for box in (word.bounding_box() for word in words.all()):
+        assert edge["x"] <= box["x"] <= edge["x"] + edge["width"] - box["width"]
+
+
 def test_click_lasso_filter_and_export(visit):
     study = planted_study("s", runs=("skill", *TRIES), ask=awkward_question)
     points = study_map(study).coordinates

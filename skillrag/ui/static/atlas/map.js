@@ -66,11 +66,19 @@ function densityTrace() {
   };
 }
 
-function mapLayout(ink, paper) {
+// How far a label must move so that the map's edge does not cut it. A letter is about 7 pixels wide.
+function labelShift(x, text, width) {
+  const [[centre], half] = [toPixels(x, 0, width), 3.5 * text.length];
+  if (centre < 0 || centre > width) return 0;
+  return Math.max(0, half - centre) - Math.max(0, centre + half - width);
+}
+
+function mapLayout(ink, paper, width) {
   const annotations = (view.words ? state.map.keywords : []).map(({ x, y, words }) => ({
     x,
     y,
     text: plain(words.join(" · ")),
+    xshift: width ? labelShift(x, words.join(" · "), width) : 0,
     showarrow: false,
     font: { color: ink, size: 12, weight: 700, shadow: `0 0 2px ${paper}, 0 0 3px ${paper}, 0 0 5px ${paper}` },
   }));
@@ -82,7 +90,7 @@ async function drawMap() {
   const { ink, paper, accent } = theme();
   const layout = {
     ...themedLayout(),
-    ...mapLayout(ink, paper),
+    ...mapLayout(ink, paper, plot.clientWidth),
     dragmode: view.drag,
     selections: [],
     newselection: { line: { color: accent } },
