@@ -74,14 +74,14 @@ class Recording:
             candidates[routed[-1] if routed else plain].append(trace)
         return {name: min(found, key=self._rank) for name, found in candidates.items() if found}
 
-    def _rank(self, trace: Trace) -> tuple[bool, int, int]:
+    def _rank(self, trace: Trace) -> tuple[bool, int, bool, int]:
         known = self.questions[trace.id]
         if trace.outcome == "answered":
             first_right = [is_right(round_.answer, known) for round_ in trace.rounds]
             went_well = first_right[-1] and not any(first_right[:-1])
         else:
             went_well = known.unanswerable
-        return not went_well, len(trace.rounds), abs(len(trace.question) - 55)
+        return not went_well, len(trace.rounds), not trace.citation, abs(len(trace.question) - 55)
 
 
 def open_recording(name: str) -> Recording:

@@ -55,6 +55,7 @@ def test_recordings_play_and_open_while_the_model_still_downloads(visit):
     page, recording = visit(slow_loader), open_recording("starter")
     expect(page.locator("#status")).to_contain_text("1.00 of 3.40 GB")
     assert set(SKILLS) <= set(recording.examples())
+    assert all(recording.examples()[skill].citation for skill in set(SKILLS) - {"exit"})
     page.locator("#examples button", has_text="rewrite").click()
     expect(page.locator("#run .sr-run[data-state=running]")).to_contain_text("Recorded")
     expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("chose ●rewrite")
