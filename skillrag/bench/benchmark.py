@@ -150,8 +150,15 @@ def _summary(recording: Recording, plain: _PlainSpeed) -> dict[str, float]:
 
 def _attempts(recording: Recording) -> list[tuple[Request, Reply, bool]]:
     """The calls that went before the gate, and whether each was closed-book."""
-    calls = {call[0].messages: call for call in recording.calls if not call[0].opening}
-    rounds = [round_ for trace in recording.traces for round_ in trace.rounds]
-    # An attempt that was brought to its answer took two calls, so one call is not all of it.
-    whole = [round_ for round_ in rounds if calls[round_.prompt][1].text.strip() == round_.text]
-    return [(*calls[round_.prompt], not round_.passages) for round_ in whole]
+    calls = {
+        (request.messages, reply.text.strip()): (request, reply)
+        for request, reply in recording.calls
+        if not request.opening
+    }
+    # An attempt that opens with findings, or was brought to its answer, is more than one call.
+    return [
+        (*call, not round_.passages)
+        for trace in recording.traces
+        for round_ in trace.rounds
+        if (call := calls.get((round_.prompt, round_.text)))
+    ]
