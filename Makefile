@@ -29,9 +29,9 @@ recording: .venv/.installed
 benchmarks: .venv/.installed
 	$(call benchmark,2wiki,80)
 	$(call benchmark,musique,80)
-	$(call benchmark,hotpotqa,40)
-	$(call benchmark,nq,40)
-	$(call benchmark,triviaqa,40)
+	$(call benchmark,hotpotqa,80)
+	$(call benchmark,nq,80)
+	$(call benchmark,triviaqa,80)
 
 define benchmark
 $(BIN)/skillrag study $(DATA)/$(1)/test.jsonl --name $(1) --collection $(1) --limit $(2) \

@@ -12,6 +12,8 @@ from skillrag.loop.signals import signals
 from skillrag.model.choice import SMOLLM
 from skillrag.retrieval.store import open_collection
 from skillrag.scoring import score
+from skillrag.settings import METHODS
+from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.store import Study
 
 ROOT = Path(__file__).parents[1]
@@ -91,3 +93,20 @@ def test_the_shipped_prober_and_study_match_the_code():
     assert {trace.fingerprint for trace in traces} == {card.fingerprint}
     assert study.note("setup")["passages"] == collection.digest
     assert study.questions() == starter.questions("test")
+
+
+def test_the_benchmarks_ran_with_the_setup_of_the_shipped_study():
+    setup = Study.open("starter").note("setup")
+    del setup["collection"], setup["passages"]
+    assert benchmark_report()["setup"] == setup
+
+
+def test_the_results_page_gives_the_recorded_benchmark_accuracy():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8").replace("**", "")
+    for row in benchmark_report()["rows"].values():
+        measured = [*(row["methods"][it] for it in METHODS), row["differences"]["skill - probing"]]
+        cells = [
+            "{value:.2f} [{low:.2f}, {high:.2f}]".format(**it["intervals"]["acc"])
+            for it in measured
+        ]
+        assert f"| {row['title']} | {row['questions']} | {' | '.join(cells)} |" in page
