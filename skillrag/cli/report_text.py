@@ -69,10 +69,11 @@ def _show_benchmarks(benchmarks: _Data) -> None:
             lead = row["differences"].get(f"skill - {method}", {}).get("intervals", {})
             em, acc = (_figure(found.get(it)) if ours else _NOT_RECORDED for it in ("em", "acc"))
             figures = [em, paper.get("em"), acc, paper.get("acc"), _figure(lead.get("acc"))]
-            rows.append([title, method, *figures, ours.get("searches"), ours.get("seconds")])
+            tokens = f"{ours['prompt_tokens']:.0f}" if ours.get("prompt_tokens") else None
+            rows.append([title, method, *figures, ours.get("searches"), tokens])
             title = ""
     header = ["Benchmark", "method", "em", "paper", "acc", "paper", "skill's lead in acc"]
-    tables.show_table([*header, "searches", "seconds"], rows)
+    tables.show_table([*header, "searches", "prompt tokens"], rows)
     gates = {
         f"{row['title']}, {stage.replace('_', ' ')}": areas
         for row in benchmarks["rows"].values()
