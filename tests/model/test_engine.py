@@ -87,9 +87,11 @@ def test_an_architecture_that_cannot_be_packed_runs_plainly(tiny):
     assert_plain(tiny["hybrid"], engine, REQUESTS, replies(engine, REQUESTS))
 
 
-def test_gemma2_runs_under_real_nf4(tiny):
+def test_gemma2_runs_under_real_nf4(tiny, monkeypatch):
     import bitsandbytes
 
+    # Where the CPU has it, bitsandbytes multiplies in bfloat16: too coarse for this comparison.
+    monkeypatch.setattr("bitsandbytes.nn.modules.has_avx512bf16", lambda: False)
     engine = engine_for(tiny["gemma2"], "nf4")
     layer = engine.reader.network.model.layers[0].mlp.up_proj
     assert isinstance(layer, bitsandbytes.nn.Linear4bit)
