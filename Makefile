@@ -27,14 +27,14 @@ recording: .venv/.installed
 	$(BIN)/python -m skillrag.study.shipping shipped
 
 benchmarks: .venv/.installed
-	$(call benchmark,2wiki,80)
-	$(call benchmark,musique,80)
-	$(call benchmark,hotpotqa,80)
-	$(call benchmark,nq,80)
-	$(call benchmark,triviaqa,80)
+	$(call benchmark,2wiki)
+	$(call benchmark,musique)
+	$(call benchmark,hotpotqa)
+	$(call benchmark,nq)
+	$(call benchmark,triviaqa)
 
 define benchmark
-$(BIN)/skillrag study $(DATA)/$(1)/test.jsonl --name $(1) --collection $(1) --limit $(2) \
+$(BIN)/skillrag study $(DATA)/$(1)/test.jsonl --name $(1) --collection $(1) --limit 80 \
 	$(foreach method,none single wide probing skill,--method $(method))
 $(BIN)/python -m skillrag.study.shipping $(1)
 endef

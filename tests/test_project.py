@@ -15,6 +15,7 @@ from skillrag.scoring import score
 from skillrag.settings import METHODS
 from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.store import Study
+from skillrag.trace import Estimate
 
 ROOT = Path(__file__).parents[1]
 
@@ -105,8 +106,5 @@ def test_the_results_page_gives_the_recorded_benchmark_accuracy():
     page = (ROOT / "docs" / "results.md").read_text("utf-8").replace("**", "")
     for row in benchmark_report()["rows"].values():
         measured = [*(row["methods"][it] for it in METHODS), row["differences"]["skill - probing"]]
-        cells = [
-            "{value:.2f} [{low:.2f}, {high:.2f}]".format(**it["intervals"]["acc"])
-            for it in measured
-        ]
+        cells = [str(Estimate(**it["intervals"]["acc"])) for it in measured]
         assert f"| {row['title']} | {row['questions']} | {' | '.join(cells)} |" in page

@@ -3,14 +3,14 @@ from skillrag.bench.recording import record
 from skillrag.progress import silent
 from skillrag.settings import Settings
 from skillrag.trace import Question
-from tests.scripted import LIBRARY, runtime_of, script
+from tests.scripted import LIBRARY, knows, runtime_of, script
 
 
 def test_an_attempt_that_opens_with_findings_is_not_read_again_as_one_call():
     def attempt(task):
         if task.endswith("Who or what is the director of Red Ferry?"):
             return "It is by Oda Lind.\nAnswer: Oda Lind", 0.95
-        return ("So.\nAnswer: Tromso", 0.95) if "Tromso" in task else ("Answer: no", 0.3)
+        return knows("Tromso", "Tromso")(task)
 
     plan = "Find first: the director of Red Ferry\n1. Where did #1 grow up?"
     runtime = runtime_of(script(attempt, ["decompose"], plan=plan))
