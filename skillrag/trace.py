@@ -158,7 +158,8 @@ class Signal:
 class Routing:
     router: str
     skill: str
-    scores: dict[str, float]
+    # Out of the hash, so that a whole trace can be hashed, as Gradio does with what it holds.
+    scores: dict[str, float] = field(hash=False)
     diagnosis: str
     signals: tuple[Signal, ...] = ()
     ruled_out: tuple[str, ...] = ()

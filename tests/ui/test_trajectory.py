@@ -210,3 +210,36 @@ def test_a_live_run_is_marked_explained_and_unmarked(visit):
     button(ending, "Mark right").click()
     expect(ending.locator(".sr-known")).to_contain_text("matches")
     assert page.evaluate("window.hit") is None
+
+
+def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(visit, tmp_path):
+    say = script(knows("Musashino", "Musashino"), ["focus"], focus="It.\nMissing: Kon university")
+    page = visit(lambda *_: runtime_of(say))
+    page.locator("#question input").fill("Where did the director of Perfect Blue go to college?")
+    button(page, "Ask").click()
+    expect(page.locator("#run [data-state=finished]")).to_contain_text("Live")
+    expect(page.locator("#run")).to_contain_text("chose ◆focus")
+    page.locator("#inspect").click()
+    original, branch = page.locator(".sr-lane").first, page.locator(".sr-lane").nth(1)
+    expect(original.locator(".sr-answer")).to_have_text("Musashino")
+
+    button(original, "Fork round 3").click()
+    page.get_by_role("radio", name="exit").check()
+    button(page, "Run the fork").click()
+    expect_finished(page, 2)
+    expect(branch).to_contain_text("I could not find this")
+    button(original.locator(".sr-ending"), "Mark right").click()
+    expect(original.locator(".sr-ending .sr-known")).to_contain_text("matches")
+
+    for name in ("JSON", "HTML"):
+        with page.expect_download() as download:
+            button(page, f"Export {name}").click()
+        download.value.save_as(tmp_path / name)
+    traces = json.loads((tmp_path / "JSON").read_text())
+    assert [trace["rounds"][1]["routed"] for trace in traces] == ["focus", "exit"]
+    assert "Musashino" in (tmp_path / "HTML").read_text(encoding="utf-8")
+
+    page.get_by_role("tab", name="Ask").click()
+    page.locator("#inspect").click()
+    expect(page.locator(".sr-lane")).to_have_count(1)
+    expect(original).to_be_visible()
