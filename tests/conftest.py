@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,12 +9,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RELEASES = Path(__file__).parent / "storage" / "releases"
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SKILLRAG_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(params=sorted(path.name for path in RELEASES.glob("*/")))
+def sample(request, home):
+    """The home is a copy of a release's sample. Gives what that release read from each entry."""
+    shutil.copytree(RELEASES / request.param / "home", home)
+    lines = (RELEASES / request.param / "contents.jsonl").read_text().splitlines()
+    return dict(map(json.loads, lines))
 
 
 @pytest.fixture(scope="session")

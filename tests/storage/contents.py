@@ -5,7 +5,6 @@ import sqlite3
 import zlib
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,8 +21,6 @@ from skillrag.study.replies import StoredReplies
 from skillrag.study.store import Study
 from skillrag.trace import Cost, Message, ModelInfo
 from skillrag.ui.trajectory.kept import open_kept
-
-RELEASES = Path(__file__).with_name("releases")
 
 # Every release's sample is read with these, so they never change.
 NAME = "sample"

@@ -25,9 +25,10 @@ from skillrag.study.report import study_report
 from skillrag.study.running import run_study
 from skillrag.trace import Fork, Question
 from skillrag.ui.trajectory.kept import keep
+from tests.conftest import RELEASES
 from tests.scripted import runtime_of, script
 from tests.storage import contents
-from tests.storage.contents import NAME, READERS, RELEASES
+from tests.storage.contents import NAME, READERS
 from tests.storage.jobs import Calibrating
 
 DOCUMENTS = {

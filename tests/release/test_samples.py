@@ -4,10 +4,14 @@ import pytest
 
 from skillrag.loop.calibration import find_calibration
 from skillrag.retrieval.store import index, open_collection
+from skillrag.settings import Settings
 from skillrag.study import marks
 from skillrag.study.report import analyse, study_report
+from skillrag.study.running import run_study
 from skillrag.study.store import Study
-from tests.storage.contents import NAME, READERS, RELEASES, read
+from tests.conftest import RELEASES
+from tests.scripted import runtime_of, script
+from tests.storage.contents import NAME, READERS, read
 
 
 def check_holds(found, expected, place):
@@ -57,3 +61,19 @@ def test_a_collection_and_marks_can_be_added_to(sample, tmp_path):
     ]
     marks.mark_answer(NAME, "Where do bikes go?", "the shed", True)
     assert [mark.value for mark in marks.marks_of(NAME)] == ["Tromsø", "lind", "the shed"]
+
+
+def resume(**settings):
+    """The sample's study stopped with one question left. Gives the requests that finish it."""
+    runtime = runtime_of(script(lambda _: ("Answer: nothing", 0.1)))
+    study, settings = Study.open(NAME), Settings(k=1, router="prompt", **settings)
+    assert list(study.errors()) == ["broken"]
+    methods = ["single", "skill"]
+    run_study(runtime, NAME, study.questions(), open_collection(NAME), methods, settings)
+    assert study.finished() == [(id_, run) for id_ in ("hop", "broken") for run in methods]
+    return runtime.model.requests
+
+
+def test_a_stopped_study_resumes_without_running_what_it_had_finished(sample):
+    requests = resume()
+    assert requests and not any("Red Ferry's maker" in repr(request) for request in requests)
