@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Where `skillrag fetch` puts the benchmarks' questions.
-DATA ?= $(shell $(BIN)/python -c 'from skillrag.home import home; print(home())')/benchmarks
+DATA ?= $(shell $(BIN)/python -c 'from skillrag.storage.home import home; print(home())')/benchmarks
 
 .PHONY: run test lint prober recording benchmarks
 
@@ -24,7 +24,7 @@ prober: .venv/.installed
 
 recording: .venv/.installed
 	$(BIN)/skillrag record --name shipped
-	$(BIN)/python -m skillrag.study.shipping shipped
+	$(BIN)/python -m scripts.ship shipped
 
 benchmarks: .venv/.installed
 	$(call benchmark,2wiki)
@@ -36,7 +36,7 @@ benchmarks: .venv/.installed
 define benchmark
 $(BIN)/skillrag study $(DATA)/$(1)/test.jsonl --name $(1) --collection $(1) --limit 80 \
 	$(foreach method,none single wide probing skill,--method $(method))
-$(BIN)/python -m skillrag.study.shipping $(1)
+$(BIN)/python -m scripts.ship $(1)
 endef
 
 $(BIN)/python:

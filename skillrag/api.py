@@ -3,13 +3,13 @@
 import warnings
 from pathlib import Path
 
+from skillrag.corpus import store
 from skillrag.errors import SkillRagError
-from skillrag.events import Finished
-from skillrag.home import STARTER
+from skillrag.loop.events import Finished
 from skillrag.loop.runtime import Runtime
-from skillrag.retrieval import store
 from skillrag.retrieval.language import language_notices
 from skillrag.settings import Settings
+from skillrag.storage.home import STARTER
 from skillrag.trace import Trace
 
 __all__ = ["Settings", "SkillRag", "SkillRagError", "Trace", "index"]
@@ -34,7 +34,6 @@ class SkillRag:
         passages, settings = store.open_collection(collection), settings or Settings()
         for notice in language_notices(passages, settings, self._runtime.model.info.name):
             warnings.warn(notice, stacklevel=2)
-        passages.prepare(settings)
         events = self._runtime.ask(question, passages, method, settings)
         (trace,) = [event.trace for event in events if isinstance(event, Finished)]
         return trace

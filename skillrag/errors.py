@@ -2,6 +2,8 @@
 
 import errno
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -21,3 +23,14 @@ def one_line(error: BaseException) -> str:
         place = f" at {error.filename}" if error.filename else ""
         return f"{error.strerror}{place}: check the free space there, then run this again."
     return f"{type(error).__name__}: {text[:400]}".removesuffix(": ")
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Guard a library's parser, which may raise anything at a damaged file."""
+    try:
+        yield
+    except SkillRagError:
+        raise
+    except Exception as error:
+        raise SkillRagError(f"it is damaged, or is not {kind} ({one_line(error)}).") from error

@@ -1,19 +1,28 @@
 """One validated settings object."""
 
+import pkgutil
+from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from skillrag.errors import SkillRagError
 
-METHODS = ("none", "single", "wide", "probing", "skill")
 ROUTERS = ("prompt", "trained")
-RETRIEVERS = ("bm25", "rank-bm25", "links", "dense", "hybrid")
+RETRIEVER_MODULES = {
+    module.name.replace("_", "-"): f"skillrag.retrieval.rankers.{module.name}"
+    for module in pkgutil.iter_modules([str(Path(__file__).parent / "retrieval" / "rankers")])
+}
+"""Listed and not imported, since the retrievers import these settings."""
 ENCODERS = ("english", "multilingual")
 PRECISIONS = ("nf4", "int8", "full")
 PROBERS = ("full", "states")
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"k": 5, "rounds": 3, "router": "prompt", "prober": "states"}
 }
+
+THRESHOLDS = [step / 100 for step in range(101)]
+"""Those that advice and reports try."""
 
 MAX_K = 10
 MAX_ROUNDS = 5
@@ -46,7 +55,7 @@ class Settings:
         _check_whole("k", self.k, 1, MAX_K)
         _check_whole("rounds", self.rounds, 1, MAX_ROUNDS)
         _check_whole("passage_tokens", self.passage_tokens, 16, 2000)
-        check_choice("retriever", self.retriever, RETRIEVERS)
+        check_choice("retriever", self.retriever, RETRIEVER_MODULES)
         if not isinstance(self.rerank, bool):
             raise SkillRagError(f"rerank must be true or false, not {self.rerank!r}.")
         if not _is_name(self.encoder):
@@ -72,8 +81,8 @@ class Settings:
         return cls(**PRESETS[name] | changes)
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in tuple(choices):
         raise SkillRagError(f"Unknown {name} {value!r}: choose from {', '.join(choices)}.")
 
 

@@ -38,6 +38,11 @@ class ModelInfo:
     variant: str = ""
     """What else changes its output: the number format, the int8 recipe, the chat template."""
 
+    @property
+    def template(self) -> str:
+        """The chat template's checksum."""
+        return self.variant.partition("template ")[2]
+
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -53,6 +58,8 @@ class Fingerprint:
             return f"it was made with {self.model.name}, not {running.model.name}{other}"
         if self.model.layers != running.model.layers:
             return "it was made from other layers of this model"
+        if self.model.template != running.model.template:
+            return "it was made with another chat template"
         if self.answer_prompt != running.answer_prompt:
             return "it was made with another answer prompt"
         return None

@@ -2,10 +2,10 @@
 
 import json
 
-from skillrag.retrieval.store import index, open_collection
+from skillrag.corpus.store import index, open_collection
+from skillrag.diagnosis import causes
+from skillrag.diagnosis.breakdown import breakdown
 from skillrag.settings import Settings
-from skillrag.study import causes
-from skillrag.study.breakdown import breakdown
 from skillrag.study.running import run_study
 from skillrag.trace import Question
 from tests.scripted import runtime_of, script

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from skillrag.atlas import projection
-from skillrag.settings import METHODS, Settings
-from skillrag.study.panels import PANELS
+from skillrag.analysis.maps import projection
+from skillrag.loop.methods import METHODS
+from skillrag.settings import Settings
+from skillrag.study.forced_skills import FORCED_RUNS
+from skillrag.study.panel_runs import PANELS
+from skillrag.study.setup import Setup
 from skillrag.study.store import Study, study_path
-from skillrag.study.tries import TRIES
 from skillrag.trace import (
     Cost,
     Fingerprint,
@@ -22,7 +24,7 @@ from skillrag.trace import (
     Verdict,
 )
 
-EVERY_RUN = tuple(dict.fromkeys([*METHODS, *TRIES, *PANELS.values()]))
+EVERY_RUN = tuple(dict.fromkeys([*METHODS, *FORCED_RUNS, *PANELS.values()]))
 KINDS = ("rewrite", "decompose", "focus", "exit", "known")
 """Question n is of kind n % 5: the one skill that fixes it, none, or right without retrieval."""
 _FINGERPRINT = Fingerprint(ModelInfo("planted", "planted", "full", (4, 8, 12)), "planted")
@@ -40,7 +42,7 @@ def planted_question(n):
 def planted_study(name, count=60, gap=3.0, runs=EVERY_RUN, recorded=None, ask=planted_question):
     """Each kind's states lie `gap` apart from the others', in the last two layers only."""
     study, questions = Study(name, study_path(name)), [ask(n) for n in range(count)]
-    study.begin({"model": "planted", "collection": "nowhere"}, questions)
+    study.begin(Setup("planted", collection="nowhere"), questions)
     finished = set(study.finished())
     for n, question in enumerate(questions[:recorded]):
         for run in runs:
@@ -57,10 +59,10 @@ def _trace(n, question, run, gap):
         rounds = [retrieved]
     elif run == "none" or kind == "known":
         rounds = [closed]
-    elif run != "skill" and run not in TRIES:
+    elif run != "skill" and run not in FORCED_RUNS:
         rounds = [closed, retrieved, _round(n, 2 + EVERY_RUN.index(run), gap, right=False)]
     else:
-        skill = TRIES.get(run, kind)
+        skill = FORCED_RUNS.get(run, kind)
         rounds = [closed, replace(retrieved, routing=Routing("planted", skill, {}, ""))]
         if skill != "exit":
             rounds.append(replace(_round(n, 2, gap, right=skill == kind), skill=skill))

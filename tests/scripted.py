@@ -6,12 +6,12 @@ import zlib
 
 import numpy as np
 
-from skillrag.events import Finished
-from skillrag.loop.plans import plan_request
+from skillrag.corpus.collection import Collection
+from skillrag.loop.events import Finished
+from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.model.requests import Reply
-from skillrag.retrieval.collection import Collection
 from skillrag.settings import Settings
 from skillrag.trace import Cost, ModelInfo, Passage
 
@@ -78,7 +78,7 @@ def script(attempt, route=("exit",), rewrite="", plan="", focus=""):
         task = request.messages[-1].content
         if request.options:
             return route[0] if len(route) == 1 else route.pop(0)
-        if request == plan_request(task.removeprefix("Question: ")):
+        if request == PROMPTS.plan(task.removeprefix("Question: ")):
             return plan
         by_opening = {
             "Diagnosis:": " The passages lack it. And",

@@ -5,15 +5,15 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from skillrag import starter
-from skillrag.loop.answering import prompt_digest
+from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.corpus.store import open_collection
+from skillrag.datasets import starter
+from skillrag.grading.scoring import score
 from skillrag.loop.calibration import shipped_calibrations
+from skillrag.loop.methods import METHODS
+from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.signals import signals
 from skillrag.model.choice import SMOLLM
-from skillrag.retrieval.store import open_collection
-from skillrag.scoring import score
-from skillrag.settings import METHODS
-from skillrag.study.benchmarks import benchmark_report
 from skillrag.study.store import Study
 from skillrag.trace import Estimate
 
@@ -86,7 +86,7 @@ def test_the_shipped_prober_and_study_match_the_code():
     card, collection, study = calibration.card, open_collection("starter"), Study.open("starter")
     assert (card.fingerprint.model.name, card.fingerprint.answer_prompt) == (
         SMOLLM,
-        prompt_digest(),
+        PROMPTS.answer_id,
     )
     assert card.trained_router.signals == tuple(signals("?", [], collection))
     traces = list(study.traces("skill"))

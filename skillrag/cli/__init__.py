@@ -13,7 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Imported here, so that Ctrl+C during the imports ends as quietly as later.
         from skillrag.cli.commands import parser
-        from skillrag.home import sweep_scratch
+        from skillrag.storage.home import sweep_scratch
 
         arguments = parser().parse_args(argv)
         sweep_scratch()

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsConta
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from skillrag.home import STARTER
-from skillrag.settings import PRECISIONS, PRESETS, RETRIEVERS, ROUTERS, Settings
+from skillrag.retrieval.registry import RETRIEVERS
+from skillrag.settings import PRECISIONS, PRESETS, ROUTERS, Settings
+from skillrag.storage.home import STARTER
 
 _SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens")
 _RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files")

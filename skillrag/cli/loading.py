@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from skillrag import starter
 from skillrag.cli.ready import note, note_model_language
 from skillrag.cli.terminal import progress_bar
-from skillrag.home import STARTER
+from skillrag.corpus.collection import Collection
+from skillrag.datasets import starter
 from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
 from skillrag.model.cluster.connection import connected
-from skillrag.retrieval.collection import Collection
+from skillrag.storage.home import STARTER
 from skillrag.trace import Question
 
 
@@ -39,13 +39,13 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
         yield runtime_from(arguments, *collections)
         return
     with connected(arguments.ray):
-        from skillrag.model.cluster.recruiting import recruit
+        from skillrag.model.cluster.placement import start_workers
 
         with progress_bar() as report:
-            model = recruit(arguments.model, arguments.precision, report, note)
-        offer = model.members[0].offer
-        reason = f"{offer.reason} Ray workers: {len(model.members)}."
-        runtime = Runtime(model, reason, offer.notices)
+            model = start_workers(arguments.model, arguments.precision, report, note)
+        loaded = model.workers[0].model
+        reason = f"{loaded.reason} Ray workers: {len(model.workers)}."
+        runtime = Runtime(model, reason, loaded.notices)
         _introduce(runtime, collections)
         yield runtime
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from tqdm import tqdm
 
 from skillrag.cli.terminal import progress_bar, visible
-from skillrag.retrieval import store
-from skillrag.retrieval.collection import Collection
+from skillrag.corpus import store
+from skillrag.corpus.collection import Collection
 from skillrag.retrieval.language import encoder_notice, language_notice
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 
 
@@ -16,7 +17,7 @@ def ready_collection(name: str, settings: Settings) -> Collection:
     collection = store.open_collection(name)
     note_encoder_language(collection, settings)
     with progress_bar() as report:
-        collection.prepare(settings, report)
+        open_retriever(collection, settings, report)
     return collection
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from skillrag.cli import tables
 from skillrag.cli.terminal import visible
-from skillrag.settings import METHODS
+from skillrag.loop.methods import METHODS
 from skillrag.trace import Estimate
 
 _Data = Mapping[str, Any]

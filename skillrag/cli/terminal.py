@@ -8,8 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from skillrag.events import Answering, Began, Event, Finished, Writing
-from skillrag.progress import Progress, Report
+from skillrag.loop.events import Answering, Began, Event, Finished, Writing
+from skillrag.tasks import Progress, Report
 from skillrag.trace import Note, Round, Routing, Search, Trace
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

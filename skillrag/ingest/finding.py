@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillrag.errors import SkillRagError
-from skillrag.home import home
 from skillrag.ingest import limits
+from skillrag.storage.home import home
 
 # Hidden files, Office's lock files, and what archivers and file managers leave behind.
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")

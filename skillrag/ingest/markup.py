@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from skillrag.errors import parsing
 from skillrag.ingest import limits
 from skillrag.ingest.chunks import Section
-from skillrag.ingest.opening import open_office, open_text, parsing, plain_name
+from skillrag.ingest.opening import open_office, open_text, plain_name
 
 _UNSEEN = "script, style, noscript, template, svg, nav, select, iframe, [hidden], a.headerlink"
 _LEVELS = {f"h{level}": level for level in range(1, 7)}

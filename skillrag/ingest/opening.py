@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import SkillRagError, one_line, parsing
 from skillrag.ingest import limits
 
 _BLOCK = 1 << 20
@@ -31,17 +31,6 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except SkillRagError as error:
         raise SkillRagError(one_line(SkillRagError(f"Cannot read {path}: {error}"))) from error
-
-
-@contextmanager
-def parsing(kind: str) -> Iterator[None]:
-    """Guard a library's parser, which may raise anything at a damaged file."""
-    try:
-        yield
-    except SkillRagError:
-        raise
-    except Exception as error:
-        raise SkillRagError(f"it is damaged, or is not {kind} ({one_line(error)}).") from error
 
 
 @contextmanager

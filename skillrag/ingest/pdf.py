@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from threading import Lock
 
-from skillrag.errors import SkillRagError
+from skillrag.errors import SkillRagError, parsing
 from skillrag.ingest import limits
 from skillrag.ingest.chunks import Section, last_sentence, unwrapped
-from skillrag.ingest.opening import open_bytes, parsing, plain_name
+from skillrag.ingest.opening import open_bytes, plain_name
 
 # PDFium is not thread-safe, even across documents.
 _pdfium = Lock()

@@ -1,10 +1,11 @@
 """A model's trained prober and router, with their held-out figures, as stored."""
 
+import hashlib
 import json
 import time
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,12 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from skillrag.errors import SkillRagError
-from skillrag.home import ASSETS, home, replacing
 from skillrag.loop.gates import Head, LayerProbes
 from skillrag.loop.routers import RoutingResults, TrainedRouter
-from skillrag.stored import Damaged, Stored
-from skillrag.trace import Estimate, Fingerprint
+from skillrag.storage.faults import Damaged, Stored
+from skillrag.storage.home import ASSETS, home, replacing
+from skillrag.storage.identity import identifying
+from skillrag.trace import Estimate, Fingerprint, ModelInfo
 
 FORMAT = 1
 SHIPPED = ASSETS / "calibrations"
@@ -46,6 +48,33 @@ class Calibration:
 
 
 _CARD = TypeAdapter(CalibrationCard)
+# Studies name their calibration by a digest of the card, spelt out with these names and fields.
+_SPELLING: dict[type, tuple[str, str]] = {
+    CalibrationCard: (
+        "CalibrationCard",
+        "fingerprint trained_on heads auroc trained_router router routing",
+    ),
+    Fingerprint: ("Fingerprint", "model answer_prompt"),
+    ModelInfo: ("ModelInfo", "name revision precision layers variant"),
+    Head: ("Head", "weights bias threshold_before threshold_after"),
+    Estimate: ("Estimate", "value low high n"),
+    TrainedRouter: ("TrainedRouter", "skills signals mean scale weights bias"),
+    RoutingResults: ("RoutingResults", "fixed regret exits"),
+}
+
+
+def card_digest(card: CalibrationCard) -> str:
+    return hashlib.sha256(_spelt(card).encode()).hexdigest()[:12]
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_spelt(it)}" for key, it in value.items()) + "}"
+    if not is_dataclass(value):
+        return repr(value)
+    name, released = _SPELLING[type(value)]
+    parts = (f"{field}={_spelt(it)}" for field, it in identifying(value, released).items())
+    return f"{name}({', '.join(parts)})"
 
 
 def save_calibration(calibration: Calibration) -> Path:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from skillrag.loop.kit import Kit
-from skillrag.retrieval.terms import terms
+from skillrag.corpus.terms import terms
+from skillrag.loop.pipeline import Pipeline
 from skillrag.trace import Citation, Outcome, Passage, Round, Trace
 
 # A full stop after a lone capital is an initial, not the end of a sentence.
@@ -20,7 +20,7 @@ def best_round(rounds: Sequence[Round]) -> Round:
 
 
 def conclude(
-    kit: Kit, trace_id: str, question: str, method: str, rounds: tuple[Round, ...]
+    pipeline: Pipeline, trace_id: str, question: str, method: str, rounds: tuple[Round, ...]
 ) -> Trace:
     best = best_round(rounds)
     outcome, reason = _outcome(rounds)
@@ -28,16 +28,16 @@ def conclude(
         id=trace_id,
         question=question,
         method=method,
-        collection=kit.collection.name,
-        model=kit.fingerprint.model.name,
+        collection=pipeline.collection.name,
+        model=pipeline.fingerprint.model.name,
         answer=best.answer,
         outcome=outcome,
         reason=reason,
         citation=cite(best.answer, f"{question} {best.text}", best.passages),
         rounds=rounds,
-        settings=kit.settings,
-        fingerprint=kit.fingerprint,
-        fork=kit.fork,
+        settings=pipeline.settings,
+        fingerprint=pipeline.fingerprint,
+        fork=pipeline.fork,
     )
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
-from skillrag.events import Event, Writing
-from skillrag.loop.kit import Program
+from skillrag.loop.events import Event, Writing
+from skillrag.loop.program import Program
 from skillrag.model.requests import Job, LanguageModel, Reply, Request
 
 _Key = TypeVar("_Key")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from skillrag.retrieval.bm25 import passage_terms
-from skillrag.retrieval.terms import terms, title_parts
+from skillrag.corpus.bm25 import passage_terms
+from skillrag.corpus.terms import terms, title_parts
 from skillrag.trace import Passage, Round
 
 _CONSIDERED = 6

@@ -3,16 +3,18 @@
 from dataclasses import replace
 
 from skillrag.errors import SkillRagError
-from skillrag.events import replay_rounds
-from skillrag.loop.kit import Failure, Kit, Program
+from skillrag.loop.events import replay_rounds
+from skillrag.loop.pipeline import Pipeline
+from skillrag.loop.program import Program
+from skillrag.loop.round_builder import RoundBuilder
+from skillrag.loop.skill import Failure
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import finish, plain_search, run_round, solve
-from skillrag.loop.workbench import Workbench
 from skillrag.settings import check_choice, checked_question
 from skillrag.trace import Fork, Round, Routing, Trace
 
 
-def forked(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
+def forked(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
     """Refuses a fork that makes no sense at once, before the program starts."""
     if not 0 <= fork.round <= len(trace.rounds):
         raise SkillRagError(f"This run has no round {fork.round + 1} to fork.")
@@ -24,19 +26,19 @@ def forked(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
             raise SkillRagError("A skill repairs a failed attempt: fork a later round.")
     if _edits(fork) and not fork.round and trace.rounds[0].closed_book:
         raise SkillRagError("The closed-book round has no search to change: fork the next one.")
-    return _run(replace(kit, fork=fork), trace, fork, trace_id)
+    return _run(replace(pipeline, fork=fork), trace, fork, trace_id)
 
 
 def _edits(fork: Fork) -> bool:
     return bool(fork.skill or fork.query or fork.drop or fork.pin)
 
 
-def _run(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
+def _run(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
     kept, question = list(trace.rounds[: fork.round]), trace.question
     if not _edits(fork):
-        kept = _judged_again(kept, kit.settings.threshold)
+        kept = _judged_again(kept, pipeline.settings.threshold)
         yield from replay_rounds(kept)
-        return (yield from solve(kit, question, trace.method, trace_id, kept))
+        return (yield from solve(pipeline, question, trace.method, trace_id, kept))
 
     # An edited round runs whatever the gate said of the one before it.
     redone = trace.rounds[fork.round : fork.round + 1]
@@ -47,19 +49,19 @@ def _run(kit: Kit, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
     yield from replay_rounds(kept)
     repair = SKILLS[skill].repair if skill in SKILLS else None
     if skill in SKILLS and not repair:
-        return (yield from finish(kit, question, trace.method, trace_id, kept))
+        return (yield from finish(pipeline, question, trace.method, trace_id, kept))
 
-    bench, failure = Workbench(kit, kept), Failure(question, tuple(kept))
+    builder, failure = RoundBuilder(pipeline, kept), Failure(question, tuple(kept))
 
     def gather() -> Program[None]:
-        yield from bench.pin()
+        yield from builder.pin()
         if repair and not fork.query:
-            yield from repair(failure, bench)
+            yield from repair(failure, builder)
         else:
-            yield from plain_search(bench, failure, trace.method, fork.query)
+            yield from plain_search(builder, failure, trace.method, fork.query)
 
-    kept.append((yield from run_round(bench, question, skill, gather())))
-    return (yield from solve(kit, question, trace.method, trace_id, kept))
+    kept.append((yield from run_round(builder, question, skill, gather())))
+    return (yield from solve(pipeline, question, trace.method, trace_id, kept))
 
 
 def _judged_again(rounds: list[Round], threshold: float | None) -> list[Round]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,10 @@ Floats = NDArray[np.floating]
 
 # Before and after retrieval, until a model is calibrated. Set on SmolLM2's train attempts.
 _UNCALIBRATED_THRESHOLDS = {True: 0.9, False: 0.88}
+
+
+class Gate(Protocol):
+    def judge(self, reply: Reply, closed_book: bool) -> Verdict: ...
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The plans that `decompose` follows: their prompt and their parser.
+"""The plans that `decompose` follows, parsed from what the model writes.
 
 Small models lose track of numbered blanks, so every blank is read as what was found last.
 """
@@ -8,93 +8,12 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from skillrag.loop.answering import few_shot
-from skillrag.model.requests import Request
-from skillrag.retrieval.terms import names, terms, words
+from skillrag.corpus.terms import names, terms, words
 
-_INSTRUCTION = (
-    "Do not answer the question: split it into simple steps. Keep every name, and write #1 for "
-    "the answer to step 1. If it compares two things, name them, and write X for either."
-)
-_EXAMPLES = (
-    (
-        "Where did the director of Grey Harvest grow up?",
-        "Find first: the director of Grey Harvest\n"
-        "1. Who is the director of Grey Harvest?\n2. Where did #1 grow up?",
-    ),
-    (
-        "Which started first, the Lodestar Review or The Wren?",
-        "Compare: the Lodestar Review | The Wren\n1. When did X start?\nPick: the earlier",
-    ),
-    (
-        "I just bought an Orbis T4. How many people live in the town where it's made?",
-        "Find first: the town where the Orbis T4 is made\n"
-        "1. In which town is the Orbis T4 made?\n2. How many people live in #1?",
-    ),
-    (
-        "Which novel has the older author, Salt, Smoke and Rain or Tin Harbour?",
-        "Compare: Salt, Smoke and Rain | Tin Harbour\n"
-        "1. Who is the author of X?\n2. When was #1 born?\nPick: the earlier",
-    ),
-    (
-        "phone number of whoever runs the team that issues locker keys",
-        "Find first: the team that issues locker keys\n"
-        "1. Which team issues locker keys?\n2. Who runs #1?\n3. What is the phone number of #2?",
-    ),
-    (
-        "Do the owners of Orbis and Kestrel Audio both have the same nationality?",
-        "Compare: Orbis | Kestrel Audio\n"
-        "1. Who is the owner of X?\n2. What is the nationality of #1?\nPick: neither",
-    ),
-    (
-        "During which years was the war in which the Varn Bridge was blown up?",
-        "Find first: the war in which the Varn Bridge was blown up\n"
-        "1. In which war was the Varn Bridge blown up?\n2. During which years was #1?",
-    ),
-    (
-        "Who retired later, Per Holm or Ida Roe?",
-        "Compare: Per Holm | Ida Roe\n1. When did X retire?\nPick: the later",
-    ),
-    (
-        "Name Ida Roe's grandmother on her father's side.",
-        "Find first: Ida Roe's father\n"
-        "1. Who is the father of Ida Roe?\n2. Who is the mother of #1?",
-    ),
-    (
-        "Does the Varn Bridge or the Varn Tunnel carry more cars?",
-        "Compare: the Varn Bridge | the Varn Tunnel\n"
-        "1. How many cars does X carry?\nPick: the larger",
-    ),
-    (
-        "The singer of Tin Harbour had a part in what 1987 comedy about a lighthouse?",
-        "Find first: the singer of Tin Harbour\n"
-        "1. Who is the singer of Tin Harbour?\n"
-        "2. In what 1987 comedy about a lighthouse did #1 have a part?",
-    ),
-    (
-        "Are Tom Ansby and Ilse Corran both poets?",
-        "Compare: Tom Ansby | Ilse Corran\n1. What is the occupation of X?\nPick: neither",
-    ),
-    (
-        "Who is older, Ida Roe or Tom Ansby?",
-        "Compare: Ida Roe | Tom Ansby\n1. When was X born?\nPick: the earlier",
-    ),
-    (
-        "When did Per Holm's teacher retire?",
-        "Find first: Per Holm's teacher\n"
-        "1. Who is the teacher of Per Holm?\n2. When did #1 retire?",
-    ),
-    (
-        "Whose founder is younger, Varn Steel or Orbis?",
-        "Compare: Varn Steel | Orbis\n"
-        "1. Who is the founder of X?\n2. When was #1 born?\nPick: the later",
-    ),
-)
 _MOST_STEPS = 3
 _MOST_STEPS_PER_SIDE = 2
 # Models drop a word or two when they copy part of a question.
 _WORDS_DROPPED = 2
-_END = r"Pick:.*\n|\n3\..*\n"
 _STEP = re.compile(r"^[ \t*]*\d+[.)][ \t]+(.*\w.*)$", re.MULTILINE)
 _ASKS = re.compile(r"(?:what|which|who|where|when|how)\b", re.IGNORECASE)
 _BLANK = re.compile(r"#\d\b|\bX\b")
@@ -119,11 +38,6 @@ class Plan:
         if any(self.starts):
             lines.insert(0, f"For X = {' and X = '.join(self.starts)}:")
         return "\n".join([*lines, f"Pick {self.wanted}"] if self.wanted else lines)
-
-
-def plan_request(question: str) -> Request:
-    shots = [(f"Question: {asked}", plan) for asked, plan in _EXAMPLES]
-    return Request(few_shot(_INSTRUCTION, shots, f"Question: {question}"), "", 96, _END)
 
 
 def parse_plan(text: str, question: str = "") -> Plan | None:

@@ -2,29 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from skillrag.loop.kit import Failure, Program
+from skillrag.corpus.collection import Collection
+from skillrag.loop.program import Program, ask
+from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.signals import signals
+from skillrag.loop.skill import Failure
 from skillrag.loop.skills import SKILLS
-from skillrag.loop.workbench import ask
 from skillrag.model.requests import Reply, Request
-from skillrag.retrieval.collection import Collection
 from skillrag.trace import Estimate, Message, Round, Routing, Signal
 
-ROUTING_TASK = (
-    "That answer is probably wrong. Diagnose in one sentence why the passages did not "
-    'settle the question. Then write "Skill:" and one of these.\n'
-) + "\n".join(f"{skill.name}: {skill.cause}" for skill in SKILLS.values())
 _SIGNALS_SHOWN = 3
+
+
+class Router(Protocol):
+    def route(
+        self, failure: Failure, collection: Collection, prompts: Prompts
+    ) -> Program[Routing]: ...
 
 
 class PromptRouter:
     """The paper's: the model explains its own failure, then names a skill."""
 
-    def route(self, failure: Failure, collection: Collection) -> Program[Routing]:
-        messages = after_failure(failure.last, ROUTING_TASK)
+    def route(self, failure: Failure, collection: Collection, prompts: Prompts) -> Program[Routing]:
+        causes = "\n".join(f"{skill.name}: {skill.cause}" for skill in SKILLS.values())
+        messages = after_failure(failure.last, f"{prompts.routing}\n{causes}")
         written = yield from ask(Request(messages, "Diagnosis:", 48, until=r"\w\w[.!?]\s|\S.*\n"))
         diagnosis = _first_sentence(written)
         options = tuple(f" {name}" for name in SKILLS)
@@ -45,8 +50,8 @@ class TrainedRouter:
     weights: tuple[tuple[float, ...], ...]
     bias: tuple[float, ...]
 
-    def route(self, failure: Failure, collection: Collection) -> Program[Routing]:
-        second_opinion = yield from PromptRouter().route(failure, collection)
+    def route(self, failure: Failure, collection: Collection, prompts: Prompts) -> Program[Routing]:
+        second_opinion = yield from PromptRouter().route(failure, collection, prompts)
         # It learned from first failures, and skills narrow the evidence, so it reads that one.
         first = next((each for each in failure.rounds if not each.closed_book), failure.last)
         seen = signals(failure.question, first.passages, collection)

@@ -2,22 +2,26 @@
 
 import uuid
 from collections.abc import Generator
+from copy import copy
 
+from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
-from skillrag.events import Event
-from skillrag.loop.answering import prompt_digest
 from skillrag.loop.calibration import find_calibration, shipped_calibrations
 from skillrag.loop.driver import stream
+from skillrag.loop.events import Event
 from skillrag.loop.forking import forked
-from skillrag.loop.gates import ProberGate, TokenProbabilityGate
-from skillrag.loop.kit import Gate, Kit, Router
-from skillrag.loop.routers import PromptRouter, TrainedRouter
+from skillrag.loop.gates import Gate, ProberGate, TokenProbabilityGate
+from skillrag.loop.methods import METHODS
+from skillrag.loop.pipeline import Pipeline
+from skillrag.loop.prompts import VERSIONS
+from skillrag.loop.prompts.base import Prompts
+from skillrag.loop.routers import PromptRouter, Router, TrainedRouter
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
 from skillrag.model.requests import LanguageModel
-from skillrag.progress import Report, silent
-from skillrag.retrieval.collection import Collection
-from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.retrieval.registry import open_retriever
+from skillrag.settings import Settings, check_choice, checked_question
+from skillrag.tasks import Report, silent
 from skillrag.trace import Fingerprint, Fork, Trace
 
 
@@ -32,9 +36,12 @@ class Runtime:
         self.model, self.on_cuda = model, on_cuda
         self.reason = reason
         """Why this model runs and no other."""
-        self.fingerprint = Fingerprint(model.info, prompt_digest())
         self._model_notices = notices
-        self.reload_calibration()
+        # The newest prompts that this model has a prober for, or else the newest.
+        for prompts in (*VERSIONS, VERSIONS[0]):
+            self._use(prompts)
+            if self.calibration:
+                break
 
     @classmethod
     def load(cls, name: str | None, precision: str | None, report: Report = silent) -> "Runtime":
@@ -45,6 +52,18 @@ class Runtime:
             loaded.engine, loaded.choice.reason, loaded.notices, loaded.choice.device == "cuda"
         )
 
+    def with_prompts(self, answer_id: str, skills_id: str | None = None) -> "Runtime":
+        """The same model, under the prompts that a stored run or study names, if they are known."""
+        for prompts in (self.prompts, *VERSIONS):
+            if prompts.answer_id == answer_id and skills_id in (None, prompts.skills_id):
+                return self if prompts is self.prompts else copy(self)._use(prompts)
+        return self
+
+    def _use(self, prompts: Prompts) -> "Runtime":
+        self.prompts, self.fingerprint = prompts, Fingerprint(self.model.info, prompts.answer_id)
+        self.reload_calibration()
+        return self
+
     def reload_calibration(self) -> None:
         self.calibration, notices = find_calibration(self.fingerprint)
         self.notices = (*self._model_notices, *notices)
@@ -53,30 +72,48 @@ class Runtime:
     def default_router(self) -> str:
         return self.calibration.card.router if self.calibration else "prompt"
 
-    def kit(self, collection: Collection, settings: Settings) -> Kit:
+    def pipeline(
+        self, collection: Collection, settings: Settings, report: Report = silent
+    ) -> Pipeline:
         gate: Gate = TokenProbabilityGate(settings.threshold)
         if self.calibration:
             head = self.calibration.card.heads[settings.prober]
             gate = ProberGate(self.calibration.probes, head, settings.threshold)
         prompted = (settings.router or self.default_router) == "prompt"
         router: Router = PromptRouter() if prompted else self.trained_router
-        return Kit(settings, collection, gate, router, self.fingerprint, self.model.clip, SKILLS)
+        return Pipeline(
+            settings=settings,
+            retriever=open_retriever(collection, settings, report),
+            prompts=self.prompts,
+            gate=gate,
+            clip=self.model.clip,
+            fork=None,
+            collection=collection,
+            router=router,
+            skills=SKILLS,
+            fingerprint=self.fingerprint,
+        )
 
     def ask(
         self, question: str, collection: Collection, method: str, settings: Settings
     ) -> Generator[Event, None, None]:
         check_choice("method", method, METHODS)
-        kit = self.kit(collection, settings)
-        program = solve(kit, checked_question(question), method, uuid.uuid4().hex[:12])
+        pipeline = self.pipeline(collection, settings)
+        program = solve(pipeline, checked_question(question), method, uuid.uuid4().hex[:12])
         return stream(self.model, program)
 
     def fork(
         self, trace: Trace, fork: Fork, collection: Collection, settings: Settings
     ) -> Generator[Event, None, None]:
-        if why := trace.fingerprint.mismatch(self.fingerprint):
+        if why := self.why_no_fork(trace):
             raise SkillRagError(f"This run cannot be forked with the running model: {why}.")
-        program = forked(self.kit(collection, settings), trace, fork, uuid.uuid4().hex[:12])
+        pipeline = self.with_prompts(trace.fingerprint.answer_prompt).pipeline(collection, settings)
+        program = forked(pipeline, trace, fork, uuid.uuid4().hex[:12])
         return stream(self.model, program)
+
+    def why_no_fork(self, trace: Trace) -> str | None:
+        made = trace.fingerprint
+        return made.mismatch(self.with_prompts(made.answer_prompt).fingerprint)
 
     @property
     def trained_router(self) -> TrainedRouter:

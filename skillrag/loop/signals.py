@@ -8,9 +8,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from skillrag.retrieval.bm25 import passage_terms
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.terms import names, terms
+from skillrag.corpus.bm25 import passage_terms
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.terms import names, terms
 from skillrag.trace import Passage
 
 _LINK = re.compile(r"\b(?:of the|whose|whoever|that|who|where|which)\b|'s\b", re.IGNORECASE)

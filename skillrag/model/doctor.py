@@ -11,11 +11,11 @@ import psutil
 from huggingface_hub import constants
 
 from skillrag.errors import SkillRagError
-from skillrag.home import home
 from skillrag.model import download
 from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, Choice, Hardware, choices
 from skillrag.model.download import Size
 from skillrag.model.loading import int8_path
+from skillrag.storage.home import home
 
 _GB = 1e9
 _DISK_TO_WORK = 0.5 * _GB

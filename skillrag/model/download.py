@@ -12,7 +12,7 @@ from huggingface_hub.utils import httpx
 from tqdm import tqdm
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.progress import Progress, Report, silent
+from skillrag.tasks import Progress, Report, silent
 
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
 _UNWANTED = ["*/*"]

@@ -19,8 +19,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from skillrag.home import replacing
-from skillrag.stored import Stored
+from skillrag.storage.faults import Stored
+from skillrag.storage.home import replacing
 
 RECIPE = 1
 """Part of the converted file's name: raise it whenever `quantise` changes."""

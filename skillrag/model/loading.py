@@ -13,14 +13,14 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.home import home
 from skillrag.model import int8
 from skillrag.model.chat import Chat
 from skillrag.model.choice import Choice, Hardware, choices, detect_hardware
 from skillrag.model.download import model_folder, weights_digest
 from skillrag.model.engine import Engine, Limits
 from skillrag.model.readers import best_reader
-from skillrag.progress import Progress, Report, silent
+from skillrag.storage.home import home
+from skillrag.tasks import Progress, Report, silent
 from skillrag.trace import ModelInfo
 
 _CPU_CACHE_BYTES = 3_000_000_000

@@ -1,1 +1,1 @@
-"""Collections of passages, and searching them."""
+"""Searching a collection. Start with `registry.py`."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.progress import Progress, Report, silent
+from skillrag.tasks import Progress, Report, silent
 
 EMBEDDERS = {
     "english": "sentence-transformers/all-MiniLM-L6-v2",

@@ -3,8 +3,9 @@
 from collections import Counter
 from functools import lru_cache
 
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.terms import words
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.terms import words
+from skillrag.retrieval.registry import uses_encoder
 from skillrag.settings import Settings
 
 _ENGLISH_MODELS = ("smollm2", "smollm-", "gemma-2-", "gemma2")
@@ -39,8 +40,7 @@ def language_notice(collection: Collection, model_name: str) -> str | None:
 
 
 def encoder_notice(collection: Collection, settings: Settings) -> str | None:
-    is_used = settings.rerank or settings.retriever in ("dense", "hybrid")
-    if not is_used or settings.encoder != "english":
+    if not uses_encoder(settings) or settings.encoder != "english":
         return None
     language = _other_language(collection)
     return language and (

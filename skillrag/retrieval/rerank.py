@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from skillrag.retrieval.bm25 import Bm25, Ranking, searched_text
+from skillrag.corpus.bm25 import Bm25, Ranking, searched_text
 from skillrag.retrieval.encoders import Reranker
-from skillrag.retrieval.hybrid import codes_held
+from skillrag.retrieval.rankers.hybrid import codes_held
 from skillrag.trace import Passage
 
 RERANK_DEPTH = 20

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from skillrag.home import home
-from skillrag.stored import Stored
+from skillrag.storage.faults import Stored
+from skillrag.storage.home import home
 
 FORMAT = 1
 _NUMBER = np.dtype("<f2")

@@ -1,1 +1,1 @@
-"""Many questions: running, storing, scoring, and calibrating a model on them."""
+"""Running many questions, and storing their traces and the user's marks."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
-from skillrag.events import Event
 from skillrag.loop.driver import drive
-from skillrag.loop.kit import Program
+from skillrag.loop.events import Event
+from skillrag.loop.program import Program
 from skillrag.model.requests import LanguageModel
-from skillrag.study.replies import StoredReplies
+from skillrag.study.generations import StoredReplies
 from skillrag.trace import Question
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from skillrag.errors import SkillRagError
-from skillrag.home import checked_name, home
+from skillrag.grading.verdicts import answer_key
 from skillrag.settings import checked_question
-from skillrag.study.database import Database
-from skillrag.study.grading import answer_key
+from skillrag.storage.database import Database
+from skillrag.storage.home import checked_name, home
+from skillrag.study.store import Study
 from skillrag.trace import Question
 
 FORMAT = 1
@@ -152,3 +153,7 @@ def _checked(text: str, what: str) -> str:
             f"The {what} has {len(text):,} characters; the limit is {_MAX_CHARACTERS:,}."
         )
     return text.encode(errors="replace").decode()
+
+
+def marked_questions_of(study: Study) -> list[Question]:
+    return with_marks(study.questions(), study.setup.collection)

@@ -11,7 +11,8 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from skillrag.loop.gates import unit_scale
-from skillrag.stored import Stored
+from skillrag.storage.faults import Stored
+from skillrag.storage.traces import states_of
 from skillrag.trace import States, Trace
 
 FORMAT = 1
@@ -24,12 +25,7 @@ def states_path(study_path: Path) -> Path:
 
 def pack_states(runs: Iterable[tuple[str, Trace]], path: Path) -> None:
     """Each dimension has a range of its own, because a few are far larger than the rest."""
-    found = [
-        (trace.id, run, index, round_.states)
-        for run, trace in runs
-        for index, round_ in enumerate(trace.rounds)
-        if round_.states is not None
-    ]
+    found = [(trace.id, run, *each) for run, trace in runs for each in states_of(trace).items()]
     # Only a state's direction is ever read, and runs that begin alike share their first states.
     scaled = unit_scale(np.stack([states for *_, states in found]))
     distinct, rows = np.unique(scaled, axis=0, return_inverse=True)

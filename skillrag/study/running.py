@@ -1,34 +1,34 @@
 """Running a study. Whatever stops it, the same call carries on."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
+from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError, one_line
-from skillrag.events import Finished
-from skillrag.home import STARTER, holding
-from skillrag.loop.kit import Kit, Program
-from skillrag.loop.routers import ROUTING_TASK
+from skillrag.loop.calibration import card_digest
+from skillrag.loop.events import Finished
+from skillrag.loop.methods import METHODS
+from skillrag.loop.pipeline import Pipeline
+from skillrag.loop.program import Program
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
-from skillrag.loop.warm_up import warm_up
 from skillrag.model.requests import LanguageModel
-from skillrag.progress import Progress, Report, silent
-from skillrag.retrieval.collection import Collection
-from skillrag.settings import METHODS, Settings, check_choice, checked_question
+from skillrag.settings import Settings, check_choice, checked_question
+from skillrag.storage.home import STARTER, holding
 from skillrag.study.batch import run_batch
-from skillrag.study.panels import (
+from skillrag.study.forced_skills import FORCED_RUNS, ForcedRouter
+from skillrag.study.panel_runs import (
     INVENTED_NOTE,
     PANELS,
-    free_kit,
+    free_pipeline,
     hard_questions,
     invent_skills,
-    invented_kit,
+    invented_pipeline,
 )
+from skillrag.study.setup import Setup
 from skillrag.study.store import Study, study_path
-from skillrag.study.tries import TRIES, ForcedRouter
+from skillrag.tasks import Progress, Report, silent
 from skillrag.trace import Question
 
 
@@ -56,18 +56,23 @@ def run_study(
     wanted = {*methods, *((PANELS["A"], PANELS["C"]) if panels else ())}
     path = study_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    study, kit = Study(name, path), runtime.kit(collection, settings)
-    kits = {method: kit for method in METHODS if method in wanted}
-    if try_skills:
-        kits |= {run: replace(kit, router=ForcedRouter(skill)) for run, skill in TRIES.items()}
+    study = Study(name, path)
     with holding(path.with_suffix(".lock"), f"The study {name!r} is running in another process."):
-        collection.prepare(settings, report)
-        study.begin(_setup(runtime, kit), questions)
+        if path.exists():
+            runtime = runtime.with_prompts(study.setup.answer_prompt, study.setup.skill_prompts)
+        pipeline = runtime.pipeline(collection, settings, report)
+        pipelines = {method: pipeline for method in METHODS if method in wanted}
+        if try_skills:
+            pipelines |= {
+                run: replace(pipeline, router=ForcedRouter(skill))
+                for run, skill in FORCED_RUNS.items()
+            }
+        study.begin(_setup(runtime, pipeline), questions)
         study.clear_errors()
         runner = _Runner(study, runtime.model, report, stopped)
-        runner.run(f"Study {name}", questions, kits)
+        runner.run(f"Study {name}", questions, pipelines)
         if panels and not stopped():
-            _run_panels(runner, kit, questions)
+            _run_panels(runner, pipeline, questions)
     return study
 
 
@@ -78,17 +83,21 @@ class _Runner:
     report: Report
     stopped: Callable[[], bool]
 
-    def run(self, doing: str, questions: Sequence[Question], kits: Mapping[str, Kit]) -> None:
-        """Make and store each question's runs that are not stored yet. `kits` is by run."""
+    def run(
+        self, doing: str, questions: Sequence[Question], pipelines: Mapping[str, Pipeline]
+    ) -> None:
+        """Make and store each question's runs that are not stored yet. `pipelines` is by run."""
         finished = set(self.study.finished())
-        left = {each: [run for run in kits if (each.id, run) not in finished] for each in questions}
+        left = {
+            each: [run for run in pipelines if (each.id, run) not in finished] for each in questions
+        }
         left = {question: runs for question, runs in left.items() if runs}
 
         def show(ended: int) -> None:
             done = len(questions) - len(left) + ended
             self.report(Progress(doing, done, len(questions), "question"))
 
-        programs = [(each, _each_run(each, list(runs), kits)) for each, runs in left.items()]
+        programs = [(each, _each_run(each, list(runs), pipelines)) for each, runs in left.items()]
         with closing(run_batch(self.model, programs, self.stopped, show)) as events:
             for question, event in events:
                 if isinstance(event, Finished):
@@ -97,20 +106,22 @@ class _Runner:
                     self.study.add_error(question.id, one_line(event))
 
 
-def _each_run(question: Question, runs: list[str], kits: Mapping[str, Kit]) -> Program[None]:
+def _each_run(
+    question: Question, runs: list[str], pipelines: Mapping[str, Pipeline]
+) -> Program[None]:
     """One after another, so that later runs find the rounds they share already stored."""
     text = checked_question(question.question)
     for run in runs:
-        yield from solve(kits[run], text, run if run in METHODS else "skill", question.id)
+        yield from solve(pipelines[run], text, run if run in METHODS else "skill", question.id)
 
 
-def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> None:
+def _run_panels(runner: _Runner, pipeline: Pipeline, questions: Sequence[Question]) -> None:
     """Panels B and D, on the questions that are still wrong after the plain rounds."""
     study, known = runner.study, {question.id: question for question in questions}
     wrong = {known[key]: it.rounds[-1] for key, it in hard_questions(study, questions).items()}
     if not wrong:
         return
-    runner.run("Panel B", list(wrong), {PANELS["B"]: free_kit(kit)})
+    runner.run("Panel B", list(wrong), {PANELS["B"]: free_pipeline(pipeline)})
     if not (invented := study.note(INVENTED_NOTE) or {}):
         runner.report(Progress("The model is naming skills for panel D"))
         inventing = invent_skills(list(wrong.values()), invented)
@@ -120,26 +131,21 @@ def _run_panels(runner: _Runner, kit: Kit, questions: Sequence[Question]) -> Non
         if runner.stopped():
             return
         study.set_note(INVENTED_NOTE, invented)
-    runner.run("Panel D", list(wrong), {PANELS["D"]: invented_kit(kit, invented)})
+    runner.run("Panel D", list(wrong), {PANELS["D"]: invented_pipeline(pipeline, invented)})
 
 
-def _setup(runtime: Runtime, kit: Kit) -> dict[str, Any]:
-    """Everything that would change a trace."""
-    model, calibration = runtime.model.info, runtime.calibration
-    collection, settings = kit.collection, kit.settings
-    return asdict(settings) | {
-        "model": model.name,
-        "weights": model.revision,
-        "precision": model.precision,
-        "variant": model.variant,
-        "answer prompt": runtime.fingerprint.answer_prompt,
-        "skill prompts": _digest([*warm_up(kit), ROUTING_TASK]),
-        "calibration": calibration and _digest(calibration.card),
-        "router": settings.router or runtime.default_router,
-        "collection": collection.name,
-        "passages": collection.digest,
-    }
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+def _setup(runtime: Runtime, pipeline: Pipeline) -> Setup:
+    model, calibration, settings = runtime.model.info, runtime.calibration, pipeline.settings
+    return Setup(
+        model=model.name,
+        weights=model.revision,
+        precision=model.precision,
+        variant=model.variant,
+        answer_prompt=pipeline.prompts.answer_id,
+        skill_prompts=pipeline.prompts.skills_id,
+        calibration=card_digest(calibration.card) if calibration else None,
+        collection=pipeline.collection.name,
+        passages=pipeline.collection.digest,
+        skills=tuple(pipeline.skills),
+        settings=replace(settings, router=settings.router or runtime.default_router),
+    )

@@ -3,20 +3,24 @@
 import json
 import shutil
 import sqlite3
-import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
-from skillrag.home import ASSETS, STARTER, checked_name, holding, home, is_name
-from skillrag.study.database import Database, from_blob, to_blob
+from skillrag.loop.methods import METHODS
+from skillrag.storage.database import Database, from_blob, to_blob
+from skillrag.storage.home import ASSETS, STARTER, checked_name, holding, home, is_name
+from skillrag.storage.traces import pack_trace, states_of, unpack_trace
 from skillrag.study.packed_states import PackedStates, states_path
-from skillrag.trace import Question, Trace, trace_from_json
+from skillrag.study.setup import Setup
+from skillrag.trace import Question, Trace
 
 FORMAT = 1
 _SCHEMA = """
@@ -26,7 +30,6 @@ CREATE TABLE traces (id TEXT, run TEXT, trace BLOB NOT NULL, states BLOB, PRIMAR
 CREATE TABLE errors (id TEXT PRIMARY KEY, error TEXT NOT NULL)
 """
 _QUESTION = TypeAdapter(Question)
-_STATED = "rounds_with_states"
 
 
 def study_path(name: str) -> Path:
@@ -74,14 +77,19 @@ class Study:
             raise SkillRagError(f"Unknown study {name!r}: choose from {', '.join(study_names())}.")
         return cls(name, path)
 
-    def begin(self, setup: dict[str, Any], questions: Sequence[Question]) -> None:
+    @property
+    def setup(self) -> Setup:
+        stored = self.note("setup")
+        with self._parsing("its setup"):
+            return Setup.from_dict(stored)
+
+    def begin(self, setup: Setup, questions: Sequence[Question]) -> None:
         """Create the study, or check that it is this one. Questions may be added at the end."""
-        setup = json.loads(json.dumps(setup))
         rows = [(n, each.id, json.dumps(asdict(each))) for n, each in enumerate(questions)]
 
         def store(connection: sqlite3.Connection) -> None:
             connection.execute(
-                "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup)]
+                "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup.to_dict())]
             )
             connection.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?)", rows)
 
@@ -90,13 +98,8 @@ class Study:
             with self._database.transaction(thorough=True) as connection:
                 store(connection)
 
-    def _check_same(self, setup: dict[str, Any], questions: Sequence[Question]) -> None:
-        stored = self.note("setup") or setup
-        differences = [
-            f"{name} was {stored.get(name)}, now {value}"
-            for name, value in setup.items()
-            if stored.get(name) != value
-        ]
+    def _check_same(self, setup: Setup, questions: Sequence[Question]) -> None:
+        differences = self.setup.changes_to(setup)
         pairs = enumerate(zip(self.questions(), questions, strict=False), 1)
         differences += [f"question {n} has changed" for n, (old, new) in pairs if old != new][:1]
         if differences:
@@ -106,12 +109,11 @@ class Study:
             )
 
     def add(self, run: str, trace: Trace) -> None:
-        states = {n: it.states for n, it in enumerate(trace.rounds) if it.states is not None}
-        blob = to_blob(np.stack(list(states.values())).astype(np.float32)) if states else None
-        packed = zlib.compress(json.dumps(trace.to_dict() | {_STATED: list(states)}).encode())
+        states = list(states_of(trace).values())
+        blob = to_blob(np.stack(states).astype(np.float32)) if states else None
         with self._database.transaction() as connection:
             connection.execute(
-                "INSERT INTO traces VALUES (?, ?, ?, ?)", [trace.id, run, packed, blob]
+                "INSERT INTO traces VALUES (?, ?, ?, ?)", [trace.id, run, pack_trace(trace), blob]
             )
 
     def add_error(self, question_id: str, error: str) -> None:
@@ -150,15 +152,9 @@ class Study:
             raise SkillRagError(f"The study {self.name!r} has no {run} trace for {question_id!r}.")
         packed, blob = rows[0]
         with self._parsing(f"the {run} trace for {question_id!r}"):
-            text = zlib.decompress(packed)
-            trace = trace_from_json(text)
-            arrays = from_blob(blob).astype(np.float32) if blob else ()
-            stated = json.loads(text).get(_STATED, range(len(arrays))) if states else ()
-            found = dict(zip(stated, arrays, strict=True))
-        if states and self._packed:
-            found = self._packed.of(question_id, run)
-        rounds = (replace(it, states=found.get(n)) for n, it in enumerate(trace.rounds))
-        return replace(trace, rounds=tuple(rounds))
+            if states and self._packed:
+                return unpack_trace(packed, self._packed.of(question_id, run))
+            return unpack_trace(packed, from_blob(blob).astype(np.float32) if blob else {})
 
     def traces(self, run: str, states: bool = False) -> Iterator[Trace]:
         # One short transaction each, so that a slow reader never holds up a running study.
@@ -167,3 +163,19 @@ class Study:
     def _execute(self, query: str, *values: str) -> list[Any]:
         with self._database.transaction() as connection:
             return connection.execute(query, values).fetchall()
+
+
+def collection_of(study: Study) -> Collection | None:
+    """The study's collection, unless it has since changed or gone."""
+    setup = study.setup
+    try:
+        collection = open_collection(setup.collection)
+    except SkillRagError:
+        return None
+    return collection if collection.digest == setup.passages else None
+
+
+def methods_of(study: Study) -> list[str]:
+    """Those with a finished question, the fullest method first."""
+    runs = {run for _, run in study.finished()}
+    return [method for method in reversed(METHODS) if method in runs]

@@ -2,10 +2,11 @@
 
 import math
 
+from skillrag.corpus import store
+from skillrag.corpus.collection import Collection
 from skillrag.errors import one_line
-from skillrag.retrieval import store
-from skillrag.retrieval.collection import Collection
-from skillrag.settings import MAX_K, MAX_ROUNDS, RETRIEVERS, Settings
+from skillrag.retrieval.registry import RETRIEVERS
+from skillrag.settings import MAX_K, MAX_ROUNDS, Settings
 from skillrag.study.store import Study, study_names
 
 
@@ -14,7 +15,7 @@ class Access:
 
     public = False
     max_k, max_rounds, run_seconds = MAX_K, MAX_ROUNDS, math.inf
-    retrievers: tuple[str, ...] = RETRIEVERS
+    retrievers = tuple(RETRIEVERS)
     reranks = True
 
     def collection_names(self) -> list[str]:

@@ -8,9 +8,10 @@ from typing import Any
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
 from skillrag.retrieval.language import language_notice
 from skillrag.settings import MAX_QUESTION_CHARACTERS
+from skillrag.storage.home import STARTER
+from skillrag.study.live_runs import Live
 from skillrag.trace import Trace
 from skillrag.ui import playback, waiting_line
 from skillrag.ui.map_view import map_caption, map_component, point_groups
@@ -22,7 +23,6 @@ from skillrag.ui.rendering import render, static_text
 from skillrag.ui.settings_form import SettingsForm
 from skillrag.ui.shell import ACTION, RELISTING, Opened, Shell, refusal, relisted
 from skillrag.ui.timeline import Timeline
-from skillrag.ui.trajectory.kept import Live
 
 _Values = dict[Any, Any]
 

@@ -8,8 +8,9 @@ from typing import Any
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.settings import METHODS, Settings, check_choice
+from skillrag.loop.methods import METHODS
+from skillrag.settings import Settings, check_choice
+from skillrag.storage.home import STARTER
 from skillrag.ui import playback
 from skillrag.ui.shell import Shell
 from skillrag.ui.timeline import Timeline

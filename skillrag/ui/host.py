@@ -7,13 +7,11 @@ from threading import Event, Lock, Thread
 from typing import TypeVar
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
 from skillrag.loop.driver import stream
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.warm_up import warm_up
-from skillrag.progress import Progress, Report
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
+from skillrag.tasks import Progress, Report
 from skillrag.ui.access import Access
 from skillrag.ui.waiting_line import WaitingLine
 
@@ -66,8 +64,7 @@ class Host:
                 self.runtime = None
             runtime = self.runtime = self._loader(name, precision, self._report)
             self._report(Progress("Ready. Reading the worked examples ahead of time"))
-            kit = runtime.kit(open_collection(STARTER), Settings())
-            for _ in stream(runtime.model, warm_up(kit), urgent=False):
+            for _ in stream(runtime.model, warm_up(runtime.prompts), urgent=False):
                 pass
             if runtime.on_cuda and not runtime.calibration:
                 self._calibrate(runtime)
@@ -135,7 +132,7 @@ class Host:
 
     def _calibrate(self, runtime: Runtime) -> None:
         self.calibrating = True
-        from skillrag.study.calibrating import calibrate, starter_set
+        from skillrag.calibration.calibrate import calibrate, starter_set
 
         calibrate(runtime, [starter_set()], Settings(), self._report, self._stop.is_set)
 

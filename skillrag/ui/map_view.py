@@ -8,9 +8,9 @@ from typing import Any
 
 import gradio as gr
 
-from skillrag.atlas.failure_map import FailureMap
+from skillrag.analysis.maps.failure_map import FailureMap
+from skillrag.analysis.maps.failure_table import why_unrouted
 from skillrag.loop.skills import SKILLS
-from skillrag.study.failure_table import why_unrouted
 from skillrag.trace import Round
 from skillrag.ui.host import Host
 from skillrag.ui.palette import NEUTRAL, skill_style

@@ -6,11 +6,11 @@ from typing import Any
 
 import gradio as gr
 
+from skillrag.calibration.starter_study import record_starter, study_name
 from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
-from skillrag.progress import Report
 from skillrag.settings import PRECISIONS
-from skillrag.study.starter_study import record_starter, study_name
+from skillrag.tasks import Report
 from skillrag.ui.host import Host, StudyRun
 from skillrag.ui.rendering import render
 from skillrag.ui.shell import ACTION, RELISTING, Shell, relisted

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import cycle
 
+from skillrag.analysis import fixability
 from skillrag.loop.skills import SKILLS
-from skillrag.study import fixes
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ PALE = Style("#B4BBC6", "circle-open", "○")
 
 SKILL_STYLES = dict(zip(SKILLS, cycle(STYLES)))
 FIXABILITY_STYLES = {
-    fixes.FIXABLE: STYLES[0],
-    fixes.IRREDUCIBLE: STYLES[4],
-    fixes.ALREADY_RIGHT: NEUTRAL,
-    fixes.NOT_KNOWN: PALE,
+    fixability.FIXABLE: STYLES[0],
+    fixability.IRREDUCIBLE: STYLES[4],
+    fixability.ALREADY_RIGHT: NEUTRAL,
+    fixability.NOT_KNOWN: PALE,
 }
 
 

@@ -6,17 +6,17 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from skillrag.atlas.failure_map import FailureMap
+from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.errors import SkillRagError
-from skillrag.events import Answering, Began, Event, Writing, replay
-from skillrag.home import STARTER
+from skillrag.loop.events import Answering, Began, Event, Writing, replay
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
+from skillrag.storage.home import STARTER
+from skillrag.study.live_runs import Live
 from skillrag.trace import Round, Trace
 from skillrag.ui.host import Host
 from skillrag.ui.recordings import Recording, open_recording
 from skillrag.ui.timeline import Timeline
-from skillrag.ui.trajectory.kept import Live
 
 Start = Callable[[Runtime], Generator[Event, None, None]]
 

@@ -5,18 +5,18 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
+from skillrag.analysis.report import store_analysis
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import collection_names, open_collection
 from skillrag.errors import SkillRagError, one_line
-from skillrag.home import STARTER, home
-from skillrag.progress import Progress, Report, silent
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.retrieval.registry import WITHOUT_ENCODER, open_retriever
 from skillrag.settings import Settings, check_choice
-from skillrag.study.report import store_analysis
+from skillrag.storage.home import STARTER, home
 from skillrag.study.store import Study, study_names
+from skillrag.tasks import Progress, Report, silent
 from skillrag.ui.access import Access
 
 MAX_FILES = 20
-_NEED_NO_MODEL = ("bm25", "links")
 _SIZES = ("k", "rounds", "passage_tokens")
 _PATH = re.compile(r"(?<![\w/:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s/\\]+[/\\]")
 
@@ -43,7 +43,7 @@ class Published(Access):
         chosen = [Settings.preset("paper"), *(it for its in self._offered.values() for it in its)]
         self._most = {size: max(getattr(each, size) for each in chosen) for size in _SIZES}
         self.max_k, self.max_rounds = self._most["k"], self._most["rounds"]
-        self.retrievers = tuple(dict.fromkeys([*_NEED_NO_MODEL, start.retriever]))
+        self.retrievers = tuple(dict.fromkeys([*WITHOUT_ENCODER, start.retriever]))
         self.reranks = start.rerank
         self._prepare(report)
 
@@ -67,7 +67,7 @@ class Published(Access):
         offered = [each for each in self._offered[name] if each.encoder == settings.encoder]
         if not offered:
             raise SkillRagError("On this server, the encoder cannot be changed.")
-        if settings.retriever not in {*_NEED_NO_MODEL, *(each.retriever for each in offered)}:
+        if settings.retriever not in {*WITHOUT_ENCODER, *(each.retriever for each in offered)}:
             raise SkillRagError(f"This server does not offer the {settings.retriever} retriever.")
         if settings.rerank and not any(each.rerank for each in offered):
             raise SkillRagError("This server does not offer reranking.")
@@ -88,7 +88,7 @@ class Published(Access):
         return "Something went wrong on the server. Its log has the cause."
 
     def _offer_settings_of(self, study: Study, stored: Sequence[str]) -> None:
-        name = (study.note("setup") or {}).get("collection", "")
+        name = study.setup.collection
         if name in self._offered:
             self._offered[name] += [study.trace(*key).settings for key in study.finished()[:1]]
         elif name in stored:
@@ -98,9 +98,9 @@ class Published(Access):
 
     def _prepare(self, report: Report) -> None:
         for name, collection in self._collections.items():
-            light = [Settings(retriever=retriever) for retriever in _NEED_NO_MODEL]
+            light = [Settings(retriever=retriever) for retriever in WITHOUT_ENCODER]
             for settings in (*light, *self._offered[name]):
-                collection.prepare(replace(settings, files=()), report)
+                open_retriever(collection, replace(settings, files=()), report)
         for name in self._studies:
             if name != STARTER:
                 report(Progress(f"Drawing the maps of {name}"))

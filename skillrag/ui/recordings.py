@@ -6,17 +6,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
 
-from skillrag.atlas.failure_map import FailureMap, FailureState
-from skillrag.atlas.projection import check_enough
+from skillrag.analysis.fixability import Fix, study_fixes
+from skillrag.analysis.maps.failure_map import FailureMap, FailureState
+from skillrag.analysis.maps.projection import check_enough
+from skillrag.analysis.maps.study_maps import mapped_run, study_failures, study_map
 from skillrag.errors import SkillRagError
-from skillrag.home import home
+from skillrag.grading.verdicts import is_right
 from skillrag.loop.skills import SKILLS
-from skillrag.study.causes import marked_questions_of
-from skillrag.study.derived import digest
-from skillrag.study.fixes import Fix, study_fixes
-from skillrag.study.grading import is_right
-from skillrag.study.maps import mapped_run, study_failures, study_map
-from skillrag.study.marks import marks_version
+from skillrag.storage.home import home
+from skillrag.study.marks import marked_questions_of, marks_version
 from skillrag.study.store import Study
 from skillrag.trace import Fingerprint, Question, Trace
 
@@ -87,15 +85,15 @@ class Recording:
 def open_recording(name: str) -> Recording:
     study = Study.open(name)
     with _reading[name]:
-        contents = digest(study.note("setup"), study.finished(), study.questions())
+        contents = hash((study.setup, *study.finished(), *study.questions()))
         return _recording(name, home(), contents)
 
 
 @lru_cache(maxsize=4)
-def _recording(name: str, folder: Path, contents: str) -> Recording:
+def _recording(name: str, folder: Path, contents: int) -> Recording:
     """All but `name` are only the cache's key: a study may grow, or make way for a namesake."""
     study = Study.open(name)
-    collection = (study.note("setup") or {}).get("collection", "")
+    collection = study.setup.collection
     return Recording(study, collection, mapped_run(study), study_failures(study))
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from skillrag.corpus.terms import terms, words
 from skillrag.loop.skills import SKILLS
-from skillrag.retrieval.terms import terms, words
 from skillrag.ui.palette import skill_style
 
 STATIC = Path(__file__).with_name("static")

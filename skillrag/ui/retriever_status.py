@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from skillrag.progress import Progress
 from skillrag.retrieval.language import encoder_notice
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
+from skillrag.tasks import Progress
 from skillrag.ui.access import Access
 
 _REFRESH_SECONDS = 0.5
@@ -40,7 +41,7 @@ def statuses(choosing: Choosing, access: Access, name: str, settings: Settings) 
         collection = access.collection_for(name, settings)
         if notice := encoder_notice(collection, settings):
             notices.append(notice)
-        collection.prepare(settings, report)
+        open_retriever(collection, settings, report)
 
     worker = ThreadPoolExecutor(1)
     try:

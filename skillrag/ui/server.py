@@ -8,9 +8,9 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
 from skillrag.ingest import limits
 from skillrag.settings import Settings
+from skillrag.storage.home import STARTER
 from skillrag.ui.access import Access
 from skillrag.ui.address import Address
 from skillrag.ui.analysis import tab as analysis

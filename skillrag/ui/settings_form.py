@@ -7,8 +7,9 @@ from typing import Any
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.settings import ENCODERS, METHODS, ROUTERS, Settings
+from skillrag.loop.methods import METHODS
+from skillrag.settings import ENCODERS, ROUTERS, Settings
+from skillrag.storage.home import STARTER
 from skillrag.ui.access import Access
 from skillrag.ui.retriever_status import Choosing, statuses
 from skillrag.ui.shell import ACTION, refusal

@@ -7,11 +7,11 @@ from typing import Any
 
 import gradio as gr
 
-from skillrag.home import STARTER
 from skillrag.settings import Settings
+from skillrag.storage.home import STARTER
+from skillrag.study.live_runs import Live
 from skillrag.ui.access import Access
 from skillrag.ui.host import Host
-from skillrag.ui.trajectory.kept import Live
 
 # No limit and no discarded clicks: live runs have their own queue, and a new turn ends the last.
 ACTION: dict[str, Any] = {

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
+from skillrag.storage.home import STARTER
 from skillrag.study.store import Study
 from skillrag.ui.plotting import plotting_component
 from skillrag.ui.shell import ACTION, Opened, Shell, refusal

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
-from skillrag.atlas.failure_map import FailureMap
-from skillrag.events import Answering, Began, Event, Finished, Writing, replay
-from skillrag.study.grading import judge
+from skillrag.analysis.maps.failure_map import FailureMap
+from skillrag.grading.verdicts import judge
+from skillrag.loop.events import Answering, Began, Event, Finished, Writing, replay
 from skillrag.trace import Note, Question, Round, Routing, Search, Trace
 from skillrag.ui.map_view import path_of
 from skillrag.ui.rendering import render

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from skillrag.cli import main
-from skillrag.study import causes
+from skillrag.diagnosis import causes
 from tests import faults
 
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 
-from skillrag import starter
+from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
-from skillrag.home import home
+from skillrag.storage.home import home
 from tests.scripted import ScriptedModel, script
 
 

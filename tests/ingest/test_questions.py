@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from skillrag import starter
+from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
 from skillrag.ingest.questions import pasted_questions, read_questions
 from skillrag.trace import Question

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skillrag.errors import SkillRagError
-from skillrag.events import Began
+from skillrag.loop.events import Began
 from skillrag.settings import Settings
 from skillrag.trace import Fork, trace_from_json
 from tests.scripted import LIBRARY, knows, run, runtime_of, script

@@ -1,5 +1,5 @@
-from skillrag.events import Writing
-from skillrag.retrieval.store import open_collection
+from skillrag.corpus.store import open_collection
+from skillrag.loop.events import Writing
 from skillrag.settings import Settings
 
 QUESTION = "Where did the director of Perfect Blue go to college?"

@@ -1,7 +1,7 @@
 import pytest
 
 from skillrag.errors import SkillRagError
-from skillrag.events import Writing, replay
+from skillrag.loop.events import Writing, replay
 from skillrag.settings import Settings
 from skillrag.trace import Fork, Note, Round, trace_from_json
 from tests.scripted import LIBRARY, knows, run, runtime_of, script
@@ -171,7 +171,7 @@ def test_evidence_over_the_budget_is_dropped_and_kept_in_the_trace():
 
 
 def test_a_long_passage_is_cut_and_the_cut_is_kept():
-    from skillrag.retrieval.collection import Collection
+    from skillrag.corpus.collection import Collection
     from skillrag.trace import Passage
 
     text = " ".join(f"word{n}" for n in range(40))

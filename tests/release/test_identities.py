@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, replace
 
+from skillrag.corpus.store import open_collection
 from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.runtime import Runtime
-from skillrag.retrieval.store import open_collection
+from skillrag.model.requests import Request
 from skillrag.settings import Settings
-from skillrag.study.replies import StoredReplies
+from skillrag.study.generations import StoredReplies
 from skillrag.study.running import run_study
+from skillrag.study.setup import Setup
 from skillrag.study.store import Study
 from tests.scripted import LIBRARY, ScriptedModel, runtime_of, script
 from tests.storage import contents
@@ -67,3 +69,29 @@ def test_the_default_model_finds_its_prober_and_writes_the_released_setup():
     model.info = shipped_calibrations()[0].card.fingerprint.model
     run_study(Runtime(model, ""), "s", [], open_collection("starter"), ["skill"], Settings())
     assert Study.open("s").note("setup") == SETUP
+
+
+def test_a_field_added_later_counts_only_where_it_is_not_at_its_default():
+    @dataclass(frozen=True)
+    class LaterRequest(Request):
+        seed: int = 0
+
+    @dataclass(frozen=True)
+    class LaterSettings(Settings):
+        style: str = "short"
+
+    key, later = StoredReplies(contents.MODEL)._key, LaterRequest(**vars(contents.REQUEST))
+    assert key(later) == key(contents.REQUEST) != key(replace(later, seed=1))
+    assert Setup().changes_to(Setup(settings=LaterSettings())) == []
+    changes = Setup().changes_to(Setup(settings=LaterSettings(style="full")))
+    assert changes == ["style was the default, now full"]
+
+
+def test_another_chat_template_is_a_mismatch_and_another_number_format_is_not():
+    made = shipped_calibrations()[0].card.fingerprint
+
+    def running(variant):
+        return replace(made, model=replace(made.model, variant=variant))
+
+    assert made.mismatch(running("torch.float32, template bccc7195")) is None
+    assert "chat template" in made.mismatch(running("int8-v1, template 00000000"))

@@ -1,14 +1,19 @@
 """What any release stored opens whole, and can be added to."""
 
+import shutil
+from dataclasses import replace
+
 import pytest
 
-from skillrag.loop.calibration import find_calibration
-from skillrag.retrieval.store import index, open_collection
+from skillrag.analysis.report import analyse, study_report
+from skillrag.corpus.store import index, open_collection
+from skillrag.loop.calibration import find_calibration, save_calibration
+from skillrag.loop.prompts import v1
 from skillrag.settings import Settings
 from skillrag.study import marks
-from skillrag.study.report import analyse, study_report
 from skillrag.study.running import run_study
 from skillrag.study.store import Study
+from skillrag.trace import Fork
 from tests.conftest import RELEASES
 from tests.scripted import runtime_of, script
 from tests.storage.contents import NAME, READERS, read
@@ -63,10 +68,10 @@ def test_a_collection_and_marks_can_be_added_to(sample, tmp_path):
     assert [mark.value for mark in marks.marks_of(NAME)] == ["Tromsø", "lind", "the shed"]
 
 
-def resume(**settings):
+def resume():
     """The sample's study stopped with one question left. Gives the requests that finish it."""
     runtime = runtime_of(script(lambda _: ("Answer: nothing", 0.1)))
-    study, settings = Study.open(NAME), Settings(k=1, router="prompt", **settings)
+    study, settings = Study.open(NAME), Settings(k=1, router="prompt")
     assert list(study.errors()) == ["broken"]
     methods = ["single", "skill"]
     run_study(runtime, NAME, study.questions(), open_collection(NAME), methods, settings)
@@ -77,3 +82,49 @@ def resume(**settings):
 def test_a_stopped_study_resumes_without_running_what_it_had_finished(sample):
     requests = resume()
     assert requests and not any("Red Ferry's maker" in repr(request) for request in requests)
+
+
+@pytest.fixture
+def version_2(monkeypatch):
+    def answer(*parts):
+        return replace(v1.PROMPTS.answer(*parts), opening="Version 2:")
+
+    newer = replace(v1.PROMPTS, answer_id="v2", skills_id="v2", answer=answer)
+    monkeypatch.setattr("skillrag.loop.runtime.VERSIONS", [newer, v1.PROMPTS])
+    return newer
+
+
+def test_newer_prompts_are_for_models_without_a_prober_for_older_ones(sample, version_2, home):
+    assert runtime_of(None).prompts is v1.PROMPTS
+    shutil.rmtree(home / "calibrations")
+    assert runtime_of(None).prompts is version_2
+
+
+def test_a_study_and_a_fork_keep_their_prompts_after_calibrating_newer_ones(sample, version_2):
+    older = runtime_of(None).calibration
+    fingerprint = replace(older.card.fingerprint, answer_prompt="v2")
+    save_calibration(replace(older, card=replace(older.card, fingerprint=fingerprint)))
+    runtime = runtime_of(script(lambda _: "Answer: no"))
+    assert runtime.prompts is version_2
+
+    trace = Study.open(NAME).trace("hop", "skill")
+    *_, end = runtime.fork(trace, Fork(1, query="wages"), open_collection(NAME), trace.settings)
+    assert end.trace.fingerprint == trace.fingerprint
+    assert "Version 2" not in repr([*resume(), *runtime.model.requests])
+
+
+@pytest.mark.parametrize(
+    ("module", "entry"),
+    [
+        ("corpus.versions", "collections"),
+        ("study.store", "studies"),
+        ("loop.calibration", "calibrations"),
+        ("study.marks", "marks.sqlite"),
+        ("study.live_runs", "runs.sqlite"),
+        ("study.generations", "generations.sqlite"),
+        ("retrieval.vectors", "vectors"),
+    ],
+)
+def test_an_older_format_is_not_taken_for_damage(sample, monkeypatch, module, entry):
+    monkeypatch.setattr(f"skillrag.{module}.FORMAT", 50)
+    check_holds(read(entry), sample[entry], entry)

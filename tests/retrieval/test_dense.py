@@ -3,12 +3,16 @@ from contextlib import closing
 
 import pytest
 
+from skillrag.corpus import store
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.terms import codes
 from skillrag.errors import SkillRagError
-from skillrag.retrieval import store
-from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.registry import (
+    RETRIEVERS,
+    open_retriever,
+)
 from skillrag.retrieval.rerank import RERANK_DEPTH
-from skillrag.retrieval.terms import codes
-from skillrag.settings import RETRIEVERS, Settings
+from skillrag.settings import Settings
 from skillrag.trace import Passage
 
 DENSE = Settings(retriever="dense")
@@ -26,7 +30,10 @@ def ids(hits):
 @pytest.mark.parametrize("retriever", ["dense", "hybrid"])
 def test_a_synonym_is_found_where_bm25_finds_nothing(office, toys, retriever):
     assert office.search("salary", 3) == []
-    assert office.search("salary", 3, Settings(retriever=retriever))[0].source == "hr/wages.txt"
+    assert (
+        open_retriever(office, Settings(retriever=retriever)).search("salary", 3)[0].source
+        == "hr/wages.txt"
+    )
 
 
 def test_hybrid_keeps_the_best_of_each_retriever(toys):
@@ -35,22 +42,22 @@ def test_hybrid_keeps_the_best_of_each_retriever(toys):
     semantic = Passage("semantic", "", "wages")
     collection = Collection.in_memory("c", [*both, lexical, semantic])
     assert ids(collection.search("salary zq", 1)) == ["lexical"]
-    assert ids(collection.search("salary zq", 1, DENSE)) == ["semantic"]
-    fused = ids(collection.search("salary zq", 4, Settings(retriever="hybrid")))
+    assert ids(open_retriever(collection, DENSE).search("salary zq", 1)) == ["semantic"]
+    fused = ids(open_retriever(collection, Settings(retriever="hybrid")).search("salary zq", 4))
     assert {"lexical", "semantic"} < set(fused)
 
 
 def test_an_update_embeds_only_what_changed(office, docs, toys):
-    office.prepare(DENSE)
+    open_retriever(office, DENSE)
     embedded = toys["english"].embedded
     assert len(embedded) == len(office.passages)
     embedded.clear()
     (docs / "hr" / "wages.txt").write_text("Wages arrive weekly.")
     store.index([docs], "office")
     updated = store.open_collection("office")
-    assert updated.search("salary", 1, DENSE)[0].text == "Wages arrive weekly."
+    assert open_retriever(updated, DENSE).search("salary", 1)[0].text == "Wages arrive weekly."
     assert embedded == ["wages\nWages arrive weekly."]
-    updated.prepare(Settings(retriever="dense", encoder="multilingual"))
+    open_retriever(updated, Settings(retriever="dense", encoder="multilingual"))
     assert len(toys["multilingual"].embedded) == len(updated.passages)
 
 
@@ -62,29 +69,31 @@ def test_embedding_goes_longest_first_and_resumes_after_a_stop(toys):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Collection.in_memory("c", numbered(300)).prepare(DENSE, stop_early)
+        open_retriever(Collection.in_memory("c", numbered(300)), DENSE, stop_early)
     kept = len(encoder.embedded)
     resumed = Collection.in_memory("c", numbered(300))
-    resumed.prepare(DENSE, shown.append)
+    open_retriever(resumed, DENSE, shown.append)
     steps = [progress.done for progress in shown if progress.doing == "Embedding"]
     assert 100 <= kept == steps[0] < steps[-1] == 300 == len(encoder.embedded)
     lengths = encoder.lengths(encoder.embedded)
     assert lengths == sorted(lengths, reverse=True)
     reopened = Collection.in_memory("c", numbered(300))
-    assert reopened.search("word", 300, DENSE) == resumed.search("word", 300, DENSE)
+    assert open_retriever(reopened, DENSE).search("word", 300) == open_retriever(
+        resumed, DENSE
+    ).search("word", 300)
     assert len(encoder.embedded) == 300
 
 
 def test_unusable_vector_files_get_a_clear_message(toys, home):
-    Collection.in_memory("c", numbered(3)).prepare(DENSE)
+    open_retriever(Collection.in_memory("c", numbered(3)), DENSE)
     path = home / "vectors" / "english.sqlite"
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(SkillRagError, match=r"format 99.*upgrade"):
-        Collection.in_memory("c", numbered(3)).prepare(DENSE)
+        open_retriever(Collection.in_memory("c", numbered(3)), DENSE)
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(SkillRagError, match=r"damaged .*: delete it"):
-        Collection.in_memory("c", numbered(3)).prepare(DENSE)
+        open_retriever(Collection.in_memory("c", numbered(3)), DENSE)
 
 
 @pytest.mark.parametrize(
@@ -106,9 +115,9 @@ def test_an_exact_code_ranks_first_though_the_encoders_prefer_its_siblings(toys,
     wanted = Passage("wanted", "KB-310", "Change the cartridge after 150 litres.")
     collection = Collection.in_memory("c", [*siblings, wanted])
     query = f"{code} brewer filter life"
-    assert "wanted" not in ids(collection.search(query, RERANK_DEPTH, DENSE))
+    assert "wanted" not in ids(open_retriever(collection, DENSE).search(query, RERANK_DEPTH))
     settings = Settings(retriever="hybrid", rerank=rerank)
-    assert ids(collection.search(query, 1, settings)) == ["wanted"]
+    assert ids(open_retriever(collection, settings).search(query, 1)) == ["wanted"]
 
 
 def test_reranking_reorders_the_top_and_nothing_else(toys):
@@ -116,7 +125,9 @@ def test_reranking_reorders_the_top_and_nothing_else(toys):
     passages[8] = Passage("8", "", "days " + "leave " * 8)
     collection = Collection.in_memory("c", passages)
     plain = ids(collection.search("holiday vacation days", 30))
-    reranked = ids(collection.search("holiday vacation days", 30, Settings(rerank=True)))
+    reranked = ids(
+        open_retriever(collection, Settings(rerank=True)).search("holiday vacation days", 30)
+    )
     assert (plain.index("8"), reranked.index("8") < 3) == (8, True)
     assert reranked[RERANK_DEPTH:] == plain[RERANK_DEPTH:]
 
@@ -124,8 +135,8 @@ def test_reranking_reorders_the_top_and_nothing_else(toys):
 @pytest.mark.parametrize("settings", EVERY_WAY)
 def test_a_deeper_search_only_adds_to_the_end(toys, settings):
     starter, query = store.open_collection("starter"), "How much does the SQ7742X kettle hold?"
-    deep = starter.search(query, 30, settings)
-    assert starter.search(query, 3, settings) == deep[:3]
+    deep = open_retriever(starter, settings).search(query, 30)
+    assert open_retriever(starter, settings).search(query, 3) == deep[:3]
     assert [hit.score for hit in deep] == sorted((hit.score for hit in deep), reverse=True)
     assert len(set(ids(deep))) == 30
 

@@ -1,9 +1,10 @@
 import pytest
 
-from skillrag import starter
+from skillrag.corpus.collection import Collection
+from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
-from skillrag.retrieval.collection import Collection
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 from skillrag.trace import Passage
 
@@ -15,7 +16,7 @@ WAYS = [{"retriever": "dense"}, {"retriever": "hybrid"}, {"retriever": "hybrid",
 def best(texts, query, **settings):
     collection = Collection.in_memory("c", [Passage(text, "", text) for text in texts])
     assert collection.search(query, 1) == []
-    return collection.search(query, 1, Settings(**settings))[0].text
+    return open_retriever(collection, Settings(**settings)).search(query, 1)[0].text
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -37,7 +38,7 @@ def test_a_question_in_another_language(way):
 def test_a_product_code_beats_its_siblings(code, rerank):
     kettles = Collection.in_memory("c", [p for p in starter.passages() if "SQ7742" in p.title])
     query = f"How many millilitres does the {code} hold?"
-    (hit,) = kettles.search(query, 1, Settings(retriever="hybrid", rerank=rerank))
+    (hit,) = open_retriever(kettles, Settings(retriever="hybrid", rerank=rerank)).search(query, 1)
     assert hit.id == f"gear-{code.lower()}"
 
 

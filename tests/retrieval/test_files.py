@@ -2,10 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from skillrag.corpus import store
+from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
-from skillrag.retrieval import store
-from skillrag.retrieval.collection import Collection
-from skillrag.settings import RETRIEVERS, Settings
+from skillrag.retrieval.registry import (
+    RETRIEVERS,
+    open_retriever,
+)
+from skillrag.settings import Settings
 
 
 @pytest.fixture(params=["stored", "in memory"])
@@ -15,7 +19,10 @@ def either(request, office):
 
 
 def files_found(collection, query, settings):
-    return {hit.source.partition(",")[0] for hit in collection.search(query, 10, settings)}
+    return {
+        hit.source.partition(",")[0]
+        for hit in open_retriever(collection, settings).search(query, 10)
+    }
 
 
 def test_browsing(either):
@@ -58,7 +65,7 @@ def test_files_as_people_name_them(either, names, expected):
 
 def test_an_unknown_file_is_refused_with_the_closest(office):
     with pytest.raises(SkillRagError, match=r"no file named 'hr/wage.txt'. Closest: hr/wages.txt"):
-        office.search("wages", 1, Settings(files=("hr/wage.txt",)))
+        open_retriever(office, Settings(files=("hr/wage.txt",))).search("wages", 1)
 
 
 def test_a_shared_passage_is_found_through_either_file(tmp_path, json_of):

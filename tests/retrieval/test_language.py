@@ -1,9 +1,9 @@
 import pytest
 
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import open_collection
 from skillrag.model.choice import GEMMA_LARGE, SMOLLM
-from skillrag.retrieval.collection import Collection
 from skillrag.retrieval.language import encoder_notice, language_notice
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 from skillrag.trace import Passage
 

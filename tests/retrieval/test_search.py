@@ -2,10 +2,11 @@ from statistics import fmean
 
 import pytest
 
-from skillrag import starter
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.store import open_collection
-from skillrag.retrieval.terms import names, terms
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import open_collection
+from skillrag.corpus.terms import names, terms
+from skillrag.datasets import starter
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 from skillrag.trace import Passage
 
@@ -36,7 +37,9 @@ def test_bm25s_and_the_reference_rank_alike():
         ours, reference = (
             [
                 hit.id
-                for hit in collection.search(question.question, 5, Settings(retriever=retriever))
+                for hit in open_retriever(collection, Settings(retriever=retriever)).search(
+                    question.question, 5
+                )
             ]
             for retriever in ("bm25", "rank-bm25")
         )
@@ -52,10 +55,12 @@ def test_a_tiny_collection_finds_matches_and_nothing_else(retriever):
     tiny = Collection.in_memory(
         "tiny", [Passage("a", "Kettle", "Boils."), Passage("b", "", "Urn.")]
     )
-    assert [hit.id for hit in tiny.search("kettles", 10, Settings(retriever=retriever))] == ["a"]
+    assert [
+        hit.id for hit in open_retriever(tiny, Settings(retriever=retriever)).search("kettles", 10)
+    ] == ["a"]
     assert (
-        tiny.search("zzyzx", 10, Settings(retriever=retriever))
-        == tiny.search("the ?", 10, Settings(retriever=retriever))
+        open_retriever(tiny, Settings(retriever=retriever)).search("zzyzx", 10)
+        == open_retriever(tiny, Settings(retriever=retriever)).search("the ?", 10)
         == []
     )
 
@@ -76,7 +81,9 @@ def test_links_follow_a_mentioned_title_that_the_query_cannot_match():
     )
 
     def found(query, retriever):
-        return [hit.id for hit in films.search(query, 5, Settings(retriever=retriever))]
+        return [
+            hit.id for hit in open_retriever(films, Settings(retriever=retriever)).search(query, 5)
+        ]
 
     assert found("Where is the director of Red Ferry from?", "bm25") == ["film", "boat"]
     assert found("Where is the director of Red Ferry from?", "links") == ["film", "maker", "boat"]
@@ -92,5 +99,5 @@ def test_links_follow_a_mention_of_a_heading():
             Passage("lunch", "staff > Lunch", "Soup at noon."),
         ],
     )
-    hits = handbook.search("refused", 3, Settings(retriever="links"))
+    hits = open_retriever(handbook, Settings(retriever="links")).search("refused", 3)
     assert [hit.id for hit in hits] == ["claims", "appeals"]

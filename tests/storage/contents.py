@@ -9,18 +9,18 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from skillrag.home import home
+from skillrag.corpus.store import open_collection
 from skillrag.loop.calibration import load_calibration
 from skillrag.loop.gates import ProberGate
 from skillrag.model import int8
 from skillrag.model.requests import Reply, Request
-from skillrag.retrieval.store import open_collection
 from skillrag.retrieval.vectors import VectorStore
+from skillrag.storage.home import home
+from skillrag.study.generations import StoredReplies
+from skillrag.study.live_runs import open_live_run
 from skillrag.study.marks import marks_of
-from skillrag.study.replies import StoredReplies
 from skillrag.study.store import Study
 from skillrag.trace import Cost, Message, ModelInfo
-from skillrag.ui.trajectory.kept import open_kept
 
 # Every release's sample is read with these, so they never change.
 NAME = "sample"
@@ -68,7 +68,7 @@ def marks():
 
 
 def runs():
-    opened = open_kept(RUN)
+    opened = open_live_run(RUN)
     return {"digest": opened.digest, "trace": _trace(opened.trace)}
 
 

@@ -3,10 +3,10 @@
 import random
 from pathlib import Path
 
+from skillrag.corpus import store
 from skillrag.errors import SkillRagError
-from skillrag.home import home
-from skillrag.retrieval import store
-from skillrag.study import database
+from skillrag.storage import database
+from skillrag.storage.home import home
 from tests.storage.contents import read
 
 

@@ -8,14 +8,15 @@ import transformers
 from pytest import MonkeyPatch
 from safetensors.numpy import load_file
 
-from skillrag import starter
-from skillrag.home import home
+from skillrag.calibration.calibrate import QuestionSet, calibrate
+from skillrag.corpus.store import index, open_collection
+from skillrag.datasets import starter
 from skillrag.loop.calibration import load_calibration
 from skillrag.model import int8
 from skillrag.model.loading import load
-from skillrag.retrieval.store import index, open_collection
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
-from skillrag.study.calibrating import QuestionSet, calibrate
+from skillrag.storage.home import home
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_names
 from skillrag.trace import Question
@@ -44,7 +45,7 @@ class Indexing:
         index(self.files, "c")
         with MonkeyPatch.context() as patch:
             use_toys(patch)
-            open_collection("c").prepare(Settings(retriever="dense"))
+            open_retriever(open_collection("c"), Settings(retriever="dense"))
 
     def stored(self):
         collection = open_collection("c")

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from skillrag.errors import one_line
-from skillrag.home import home, sweep_scratch
+from skillrag.storage.home import home, sweep_scratch
 
 # Forked from a process that has the slow imports behind it.
 _PROCESSES = multiprocessing.get_context("forkserver")

@@ -7,11 +7,13 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from skillrag.analysis import cache as derived
 from skillrag.cli import main
+from skillrag.corpus.store import index
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import find_calibration, load_calibration, save_calibration
-from skillrag.retrieval.store import index
-from skillrag.study import derived, marks
+from skillrag.study import marks
+from skillrag.study.setup import Setup
 from skillrag.study.store import Study, cache_folder
 from tests.storage import damage
 from tests.storage.contents import NAME, READERS, execute, read
@@ -76,7 +78,7 @@ def test_what_a_newer_release_wrote_is_not_written_over(sample, home, tmp_path):
         lambda: save_calibration(calibration),
         lambda: index([tmp_path / "more.txt"], NAME),
         lambda: marks.mark_answer(NAME, "Why?", "So.", True),
-        lambda: Study.open(NAME).begin({}, []),
+        lambda: Study.open(NAME).begin(Setup(), []),
     ):
         with pytest.raises(SkillRagError, match=r"in format 99, .* upgrade Skill-RAG"):
             write()
@@ -95,7 +97,7 @@ def test_a_damaged_prober_is_set_aside_by_the_next(sample, home):
 @pytest.mark.parametrize("content", [b"", b"\xff\x00", b"[]", b"{}"])
 def test_a_damaged_cached_result_is_made_again(content):
     def result(value):
-        return derived.kept_while_unchanged(Study.open("starter"), "result", lambda: value)
+        return derived.cached_while_unchanged(Study.open("starter"), "result", lambda: value)
 
     assert (result("first"), result("second")) == ("first", "first")
     next(cache_folder("starter").glob("*.json")).write_bytes(content)

@@ -1,7 +1,7 @@
 import pytest
 
+from skillrag.corpus.store import collection_names, delete_collection, index, open_collection
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.store import collection_names, delete_collection, index, open_collection
 from skillrag.settings import Settings
 from skillrag.study import marks
 from skillrag.study.running import run_study

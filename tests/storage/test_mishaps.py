@@ -1,4 +1,4 @@
-"""A few mishaps for each job. `python -m tests.storage.measure_mishaps` tries many more."""
+"""A few mishaps for each job. `python -m scripts.measure_mishaps` tries many more."""
 
 import os
 from functools import partial
@@ -8,7 +8,7 @@ import pytest
 if os.name != "posix":
     pytest.skip("needs signals and resource limits", allow_module_level=True)
 
-from skillrag.retrieval.store import index, open_collection
+from skillrag.corpus.store import index, open_collection
 from skillrag.study import marks
 from tests.storage.jobs import JOBS, Studying
 from tests.storage.mishaps import FileSizeLimit, KilledAtStep, Trial, at_once

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillrag.cli import main
+from skillrag.corpus.store import delete_collection, index, open_collection
+from skillrag.corpus.versions import folder_of
 from skillrag.errors import SkillRagError
-from skillrag.home import home as home_folder
-from skillrag.retrieval.store import delete_collection, index, open_collection
-from skillrag.retrieval.versions import folder_of
+from skillrag.storage.home import home as home_folder
 from skillrag.study import marks
+from skillrag.study.setup import Setup
 from skillrag.study.store import Study, cache_folder, delete_study, study_path
 
 PIECES = ["..", ".", "/", "\\", "~", "a", "C:", "\0", "\n", " ", "年", "％", "%2f", "?", "nul", "-"]
@@ -50,9 +51,9 @@ def test_a_name_in_any_script_works_up_to_its_limit(name, tmp_path, monkeypatch)
     monkeypatch.setenv("SKILLRAG_HOME", str(tmp_path / "a home?mode=ro#%41"))
     (tmp_path / "notes.txt").write_text("Mine.")
     index([tmp_path / "notes.txt"], name)
-    Study(name, study_path(name)).begin({"model": "any"}, [])
+    Study(name, study_path(name)).begin(Setup("any"), [])
     assert open_collection(name).passages[0].text == "Mine."
-    assert Study.open(name).note("setup") == {"model": "any"}
+    assert Study.open(name).setup == Setup("any")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a home?mode=ro#%41", "notes.txt"]
 
 

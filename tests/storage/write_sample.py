@@ -14,17 +14,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from skillrag.home import home
+from skillrag.analysis.report import study_report
+from skillrag.corpus.store import index, open_collection
 from skillrag.model import int8
-from skillrag.retrieval.store import index, open_collection
 from skillrag.retrieval.vectors import VectorStore
 from skillrag.settings import Settings
+from skillrag.storage.home import home
 from skillrag.study import marks
-from skillrag.study.replies import StoredReplies
-from skillrag.study.report import study_report
+from skillrag.study.generations import StoredReplies
+from skillrag.study.live_runs import store_live_run
 from skillrag.study.running import run_study
 from skillrag.trace import Fork, Question
-from skillrag.ui.trajectory.kept import keep
 from tests.conftest import RELEASES
 from tests.scripted import runtime_of, script
 from tests.storage import contents
@@ -77,7 +77,7 @@ def _write_runs(collection):
     study_report(study)
     fork = Fork(2, query="wages", drop=("film",), pin=(collection.passage("lind"),))
     *_, end = runtime.fork(study.trace("hop", "skill", True), fork, collection, settings)
-    keep(end.trace, collection.digest)
+    store_live_run(end.trace, collection.digest)
     contents.execute(home() / "runs.sqlite", f"UPDATE runs SET id = '{contents.RUN}'")
 
 

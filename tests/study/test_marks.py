@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from skillrag.analysis.metrics import measure
 from skillrag.errors import SkillRagError
+from skillrag.grading.verdicts import judge
 from skillrag.study import marks
-from skillrag.study.grading import judge
-from skillrag.study.metrics import measure
 from skillrag.trace import Question
 from tests.scripted import run, script
 

@@ -11,12 +11,13 @@ from dataclasses import replace
 import pytest
 from filelock import FileLock
 
+from skillrag.analysis.report import study_report
+from skillrag.analysis.routing import study_routing
 from skillrag.errors import SkillRagError
-from skillrag.settings import METHODS, Settings
-from skillrag.study.report import study_report
+from skillrag.loop.methods import METHODS
+from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_path
-from skillrag.study.trials import study_routing
 from skillrag.trace import Question
 from tests.scripted import LIBRARY, knows, runtime_of, script
 

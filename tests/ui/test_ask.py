@@ -5,12 +5,12 @@ from threading import Event
 import numpy as np
 from playwright.sync_api import expect
 
-from skillrag import starter
+from skillrag.corpus.store import index
+from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
-from skillrag.progress import Progress
-from skillrag.retrieval.store import index
+from skillrag.tasks import Progress
 from skillrag.ui.recordings import open_recording
 from skillrag.ui.rendering import render
 from tests.planted import without_umap

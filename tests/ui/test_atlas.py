@@ -6,13 +6,13 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect
 
+from skillrag.analysis import report
+from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.maps.study_maps import study_map
 from skillrag.errors import SkillRagError
-from skillrag.study import report
-from skillrag.study.benchmarks import benchmark_report
-from skillrag.study.maps import study_map
+from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.marks import mark_answer
 from skillrag.study.store import delete_study
-from skillrag.study.tries import TRIES
 from skillrag.trace import Estimate
 from skillrag.ui.access import Access
 from skillrag.ui.atlas.view import atlas_view
@@ -83,7 +83,7 @@ def test_a_phone_shows_the_maps_words_whole(visit):
 
 
 def test_click_lasso_filter_and_export(visit):
-    study = planted_study("s", runs=("skill", *TRIES), ask=awkward_question)
+    study = planted_study("s", runs=("skill", *FORCED_RUNS), ask=awkward_question)
     points = study_map(study).coordinates
     page = open_tab(visit, "Atlas", "s")
     count = page.locator(".at-count")
@@ -192,7 +192,7 @@ def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
     ]
     (tmp_path / "nq.jsonl").write_text("\n".join(map(json.dumps, rows)))
     monkeypatch.setattr(report, "benchmark_report", lambda: benchmark_report(tmp_path))
-    runs = ("single", "probing", "skill", "free", *TRIES)
+    runs = ("single", "probing", "skill", "free", *FORCED_RUNS)
     numbers = report.study_report(planted_study("s", runs=runs, ask=awkward_question))
     page = open_tab(visit, "Analysis", "s")
 
@@ -253,13 +253,13 @@ def test_a_study_that_takes_a_deleted_ones_name_is_read_afresh():
 
 
 def test_a_recording_knows_what_fixed_each_question():
-    planted_study("s", 5, runs=("skill", *TRIES))
+    planted_study("s", 5, runs=("skill", *FORCED_RUNS))
     recording = open_recording("s")
     assert [recording.fixed_by(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
 
 
 def test_no_skill_is_credited_with_an_answer_that_was_right_already():
-    planted_study("s", 5, runs=("skill", *TRIES))
+    planted_study("s", 5, runs=("skill", *FORCED_RUNS))
     mark_answer("nowhere", "What is item 3?", "lead", True)
     assert open_recording("s").fixed_by("q3") is None
 

@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import expect
 from reportlab.pdfgen.canvas import Canvas
 
+from skillrag.corpus.store import collection_names, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
-from skillrag.retrieval.store import collection_names, open_collection
 from skillrag.settings import Settings
 from skillrag.study.marks import marks_of
 from skillrag.study.running import run_study

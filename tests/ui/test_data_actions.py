@@ -3,9 +3,9 @@ from threading import Event
 
 import pytest
 
+from skillrag.corpus.store import collection_names, index, open_collection
 from skillrag.errors import SkillRagError
-from skillrag.progress import silent
-from skillrag.retrieval.store import collection_names, index, open_collection
+from skillrag.tasks import silent
 from skillrag.ui.data import actions, uploads
 from skillrag.ui.data.plans import Plan, standings
 from skillrag.ui.data.uploads import Upload

@@ -10,8 +10,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from skillrag.corpus.store import index, open_collection
 from skillrag.loop.runtime import Runtime
-from skillrag.retrieval.store import index, open_collection
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question

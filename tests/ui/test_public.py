@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from skillrag.corpus.store import index, open_collection
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.store import index, open_collection
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question
@@ -170,7 +171,9 @@ def test_visitors_get_the_owners_retrievers_and_no_others(runtime, monkeypatch, 
     (tmp_path / "later.txt").write_text("Indexed while the server runs.")
     index([tmp_path / "later.txt"], "office")
     allowed = Settings(retriever="dense", k=7)
-    found = access.collection_for("office", allowed).search("leave server", 5, allowed)
+    found = open_retriever(access.collection_for("office", allowed), allowed).search(
+        "leave server", 5
+    )
     assert [passage.text for passage in found] == ["Bereavement leave lasts seven days."]
     assert len(toys["english"].embedded) == embedded
     for settings, refusal in [

@@ -7,8 +7,8 @@ from threading import Event
 import pytest
 from playwright.sync_api import expect
 
+from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question

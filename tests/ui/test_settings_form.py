@@ -4,9 +4,10 @@ import gradio as gr
 import pytest
 from playwright.sync_api import expect
 
-from skillrag.progress import Progress
-from skillrag.retrieval import encoders, store
+from skillrag.corpus import store
+from skillrag.retrieval import encoders
 from skillrag.settings import Settings
+from skillrag.tasks import Progress
 from skillrag.ui.access import Access
 from skillrag.ui.retriever_status import Choosing, statuses
 from skillrag.ui.settings_form import SettingsForm

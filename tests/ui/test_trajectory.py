@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from skillrag.corpus.store import open_collection
 from skillrag.loop.runtime import Runtime
-from skillrag.retrieval.store import open_collection
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question

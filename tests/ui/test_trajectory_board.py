@@ -13,18 +13,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from skillrag.corpus.store import index, open_collection
 from skillrag.errors import SkillRagError
-from skillrag.progress import Progress
-from skillrag.retrieval.store import index, open_collection
 from skillrag.settings import Settings
+from skillrag.study import live_runs as kept
 from skillrag.study.marks import marks_of
 from skillrag.study.running import run_study
+from skillrag.tasks import Progress
 from skillrag.trace import Fork, Question, trace_from_json
 from skillrag.ui import timeline
 from skillrag.ui.access import Access
 from skillrag.ui.host import Host
 from skillrag.ui.recordings import Recording, open_recording
-from skillrag.ui.trajectory import export, kept, live
+from skillrag.ui.trajectory import export, live
 from skillrag.ui.trajectory.actions import parse_action
 from skillrag.ui.trajectory.board import MAX_LANES, Board
 from skillrag.ui.trajectory.forking import ForkPoint
@@ -95,34 +96,34 @@ def test_a_link_survives_any_question_id():
 def test_kept_runs_come_back_whole_and_the_oldest_make_way(home, monkeypatch):
     trace = run(SAY, QUESTION)
     trace = replace(trace, rounds=(replace(trace.rounds[0], states=None), *trace.rounds[1:]))
-    first = kept.keep(trace, "digest")
-    back = kept.open_kept(first)
+    first = kept.store_live_run(trace, "digest")
+    back = kept.open_live_run(first)
     assert (back.trace, back.digest, back.trace.rounds[0].states) == (trace, "digest", None)
     np.testing.assert_array_equal(back.trace.rounds[1].states, trace.rounds[1].states)
 
     with closing(sqlite3.connect(home / "runs.sqlite")) as database:
         (size,) = database.execute("SELECT size FROM runs").fetchone()
         monkeypatch.setattr(kept, "MAX_BYTES", 2 * size)
-        later = [kept.keep(trace, "digest") for _ in range(2)]
-        assert [kept.open_kept(each).trace for each in later] == [trace, trace]
+        later = [kept.store_live_run(trace, "digest") for _ in range(2)]
+        assert [kept.open_live_run(each).trace for each in later] == [trace, trace]
         assert database.execute("SELECT count(DISTINCT serial) FROM states").fetchone() == (2,)
         with pytest.raises(SkillRagError, match="not kept here"):
-            kept.open_kept(first)
+            kept.open_live_run(first)
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(SkillRagError, match="upgrade Skill-RAG"):
-        kept.open_kept(later[0])
+        kept.open_live_run(later[0])
 
 
 def test_an_emptied_store_of_runs_is_named_as_damaged(home):
-    name = kept.keep(run(SAY, QUESTION), "digest")
+    name = kept.store_live_run(run(SAY, QUESTION), "digest")
     (home / "runs.sqlite").write_bytes(b"")
     with pytest.raises(SkillRagError, match="is damaged"):
-        kept.open_kept(name)
+        kept.open_live_run(name)
 
 
 def test_bad_links_name_their_fault(board):
     study = board.link.study
-    other = kept.keep(replace(board.lanes[0].trace, question="Another?"), "")
+    other = kept.store_live_run(replace(board.lanes[0].trace, question="Another?"), "")
     for link, message in {
         Link("nowhere", "q"): "Unknown study",
         Link("../up", "q"): "cannot name a study",

@@ -8,7 +8,8 @@ from skillrag.cli.arguments import Commands, add_collection, add_model_flags, co
 from skillrag.cli.loading import runtime_from
 from skillrag.cli.ready import ready_collection
 from skillrag.cli.terminal import progress_bar, show_run
-from skillrag.settings import METHODS, checked_question
+from skillrag.loop.methods import METHODS
+from skillrag.settings import checked_question
 
 
 def add_to(commands: Commands) -> None:

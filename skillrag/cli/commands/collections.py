@@ -18,14 +18,15 @@ from skillrag.cli.arguments import (
 from skillrag.cli.loading import questions_from
 from skillrag.cli.ready import note, note_encoder_language, ready_collection
 from skillrag.cli.terminal import progress_bar, visible
+from skillrag.corpus import store
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import Indexed
+from skillrag.diagnosis import recall as recalling
+from skillrag.diagnosis.recall import COMPARED, Recall, compare_retrievers, retriever_name
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.retrieval import recall as recalling
-from skillrag.retrieval import store
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.recall import COMPARED, Recall, compare_retrievers, retriever_name
-from skillrag.retrieval.store import Indexed
+from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings, checked_question
+from skillrag.storage.home import STARTER
 from skillrag.study.marks import marked_questions, with_marks
 from skillrag.trace import Question
 
@@ -68,7 +69,7 @@ def index(arguments: Namespace) -> dict[str, Any]:
 def search(arguments: Namespace) -> list[dict[str, Any]]:
     query, settings = checked_question(arguments.query), retriever_from(arguments)
     collection = ready_collection(arguments.collection, settings)
-    hits = collection.search(query, arguments.k, settings)
+    hits = open_retriever(collection, settings).search(query, arguments.k)
     for rank, hit in enumerate(hits, 1):
         print(visible(f"{rank}. {hit.title} ({hit.source or hit.id}) {hit.score:.2f}"))
         print(visible(f"   {hit.text}"))

@@ -7,14 +7,15 @@ from typing import Any
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, add_collection, count
 from skillrag.cli.terminal import progress_bar, visible
+from skillrag.corpus.store import open_collection
+from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
+from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
+from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.retrieval.store import open_collection
-from skillrag.settings import METHODS, checked_question
+from skillrag.loop.methods import METHODS
+from skillrag.settings import checked_question
+from skillrag.storage.home import STARTER
 from skillrag.study import marks
-from skillrag.study.advice import Advice, advise, encoders_could_help
-from skillrag.study.breakdown import Breakdown, Graded, breakdown
-from skillrag.study.causes import CAUSES
 from skillrag.study.store import Study
 
 _METHOD_HELP = "default: skill, or else the fullest method that the study ran"
@@ -94,7 +95,7 @@ def mark(arguments: Namespace) -> list[dict[str, Any]]:
     collection, question = arguments.collection or STARTER, arguments.question
     study = Study.open(arguments.study) if arguments.study else None
     if study:
-        collection = study.note("setup")["collection"]
+        collection = study.setup.collection
     answer = arguments.wrong if arguments.right is None else arguments.right
     if question is None:
         if answer is not None or arguments.support or arguments.not_support or arguments.clear:

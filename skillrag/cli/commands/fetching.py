@@ -7,10 +7,10 @@ from typing import Any
 
 from skillrag.cli.arguments import Commands, count
 from skillrag.cli.terminal import progress_bar
-from skillrag.ingest.benchmarks import BENCHMARKS
-from skillrag.retrieval import fetching
-from skillrag.retrieval.fetching import TEST_QUESTIONS, TRAIN_QUESTIONS, Fetched
-from skillrag.settings import METHODS
+from skillrag.corpus import fetching
+from skillrag.corpus.fetching import TEST_QUESTIONS, TRAIN_QUESTIONS, Fetched
+from skillrag.datasets.benchmarks import BENCHMARKS
+from skillrag.loop.methods import METHODS
 
 _PAPER = ("--preset", "paper")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from skillrag import scoring
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands
 from skillrag.cli.report_text import show_report
+from skillrag.grading import scoring
 from skillrag.ingest.predictions import read_predictions
-from skillrag.settings import METHODS
+from skillrag.loop.methods import METHODS
 from skillrag.study.store import Study
 
 
@@ -27,7 +27,7 @@ def add_to(commands: Commands) -> None:
 
 
 def report(arguments: Namespace) -> dict[str, Any]:
-    from skillrag.study.report import study_report
+    from skillrag.analysis.report import study_report
 
     results = study_report(Study.open(arguments.study))
     show_report(results)

@@ -18,9 +18,9 @@ from skillrag.cli.loading import batch_runtime, questions_from
 from skillrag.cli.ready import note, ready_collection
 from skillrag.cli.terminal import progress_bar
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
 from skillrag.loop.calibration import CalibrationCard
-from skillrag.settings import METHODS
+from skillrag.loop.methods import METHODS
+from skillrag.storage.home import STARTER
 from skillrag.study.marks import with_marks
 from skillrag.study.running import check_new_name, run_study
 from skillrag.study.store import Study
@@ -70,7 +70,7 @@ def add_to(commands: Commands) -> None:
 
 
 def calibrate(arguments: Namespace) -> dict[str, Any]:
-    from skillrag.study.calibrating import QuestionSet, calibrate
+    from skillrag.calibration.calibrate import QuestionSet, calibrate
 
     settings = settings_from(arguments)
     sets = []
@@ -108,7 +108,7 @@ def study(arguments: Namespace) -> dict[str, Any]:
 
 
 def bench(arguments: Namespace) -> dict[str, Any]:
-    from skillrag.bench.benchmark import QUESTIONS, benchmark
+    from skillrag.speed.benchmark import QUESTIONS, benchmark
 
     settings = settings_from(arguments)
     questions = questions_from(arguments.questions, arguments.limit or QUESTIONS)

@@ -1,46 +1,46 @@
 """Ask sub-questions in turn, each using the answers before it."""
 
-from skillrag.loop.answering import answer, answer_request, parse_answer, reasoning_of
+from skillrag.corpus.terms import names
+from skillrag.loop.answering import answer, parse_answer, reasoning_of
 from skillrag.loop.comparing import compare
 from skillrag.loop.evidence import drawn_on
-from skillrag.loop.kit import Failure, Program
-from skillrag.loop.plans import Plan, fill_in, parse_plan, plan_request
-from skillrag.loop.skill import Skill
-from skillrag.loop.workbench import Workbench, ask
-from skillrag.retrieval.terms import names
+from skillrag.loop.plans import Plan, fill_in, parse_plan
+from skillrag.loop.program import Program, ask
+from skillrag.loop.round_builder import RoundBuilder
+from skillrag.loop.skill import Failure, Skill
 from skillrag.trace import Passage
 
 
-def _repair(failure: Failure, bench: Workbench) -> Program[None]:
-    written = yield from ask(plan_request(failure.question))
+def _repair(failure: Failure, builder: RoundBuilder) -> Program[None]:
+    written = yield from ask(builder.setup.prompts.plan(failure.question))
     if (plan := parse_plan(written, failure.question)) is None:
-        yield from bench.note("Not a plan of two or more steps", written, malformed=True)
+        yield from builder.note("Not a plan of two or more steps", written, malformed=True)
         return
-    yield from bench.note("Plan", str(plan))
+    yield from builder.note("Plan", str(plan))
     used: list[Passage] = []
     results = {}
     for start in plan.starts:
-        results[start] = yield from _follow(plan, start, bench, used)
+        results[start] = yield from _follow(plan, start, builder, used)
     if verdict := compare(results, plan.wanted):
-        yield from bench.note("Compared", verdict)
-        bench.establish(verdict)
+        yield from builder.note("Compared", verdict)
+        builder.establish(verdict)
     elif plan.ends_in_the_answer_to(failure.question) and (last := results[plan.starts[0]]):
         # Left to itself, a small model often gives the first step's answer.
-        bench.establish(f"So it is {last}.")
-    bench.keep_only(used)
+        builder.establish(f"So it is {last}.")
+    builder.keep_only(used)
 
 
-def _follow(plan: Plan, found: str, bench: Workbench, used: list[Passage]) -> Program[str]:
+def _follow(plan: Plan, found: str, builder: RoundBuilder, used: list[Passage]) -> Program[str]:
     """The last step's answer. The passage behind each answer joins `used`."""
     for step in plan.steps:
         question = fill_in(step, found)
         # Small models write "it" for X, which a search cannot follow.
         dangling = found and question == step and not names(step)
-        passages = yield from bench.look_up(f"{question} {found}" if dangling else question)
-        reply = yield from answer(answer_request(question, passages))
+        passages = yield from builder.look_up(f"{question} {found}" if dangling else question)
+        reply = yield from answer(builder.setup.prompts.answer(question, passages, ()))
         found = parse_answer(reply.text).rstrip(".")
-        yield from bench.note("Answer", found, malformed=not found)
-        bench.establish(reasoning_of(reply.text) or f"{question} {found}.", reply)
+        yield from builder.note("Answer", found, malformed=not found)
+        builder.establish(reasoning_of(reply.text) or f"{question} {found}.", reply)
         used += drawn_on(reply.text, passages) or passages[:1]
     return found
 

@@ -10,34 +10,34 @@ import ray
 from ray.exceptions import ActorUnavailableError, RayError
 
 from skillrag.errors import SkillRagError
-from skillrag.model.cluster.worker import Offer
+from skillrag.model.cluster.worker import WorkerModel
 from skillrag.model.requests import Job
 
 _STEP_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class RemoteWorker:
     """A worker, as the calling machine knows it."""
 
     name: str
     actor: Any
-    offer: Offer
+    model: WorkerModel
 
 
 class ClusterModel:
     """A `LanguageModel` as wide as all its workers together. One thread may use it."""
 
-    def __init__(self, members: Sequence[Member], notify: Callable[[str], None]) -> None:
-        self.members, self._notify = list(members), notify
-        self.info = members[0].offer.info
-        self._clip: Callable[[str, int], str] = ray.get(members[0].actor.clipper.remote())
-        self._sent: dict[Any, tuple[Job, Member]] = {}
-        self._assigned: WeakKeyDictionary[object, Member] = WeakKeyDictionary()
+    def __init__(self, workers: Sequence[RemoteWorker], notify: Callable[[str], None]) -> None:
+        self.workers, self._notify = list(workers), notify
+        self.info = workers[0].model.info
+        self._clip: Callable[[str, int], str] = ray.get(workers[0].actor.clipper.remote())
+        self._sent: dict[Any, tuple[Job, RemoteWorker]] = {}
+        self._assigned: WeakKeyDictionary[object, RemoteWorker] = WeakKeyDictionary()
 
     @property
     def width(self) -> int:
-        return sum(member.offer.width for member in self.members)
+        return sum(worker.model.width for worker in self.workers)
 
     def clip(self, text: str, tokens: int) -> str:
         return self._clip(text, tokens)
@@ -45,11 +45,11 @@ class ClusterModel:
     def submit(self, job: Job) -> None:
         # A question stays with the worker whose cache holds its earlier prompts.
         owner = job.owner or job
-        if self._assigned.get(owner) not in self.members:
-            busy = Counter(member for _, member in self._sent.values())
-            self._assigned[owner] = min(self.members, key=lambda it: busy[it] / it.offer.width)
-        member = self._assigned[owner]
-        self._sent[member.actor.finish.remote(job.request)] = job, member
+        if self._assigned.get(owner) not in self.workers:
+            busy = Counter(worker for _, worker in self._sent.values())
+            self._assigned[owner] = min(self.workers, key=lambda it: busy[it] / it.model.width)
+        worker = self._assigned[owner]
+        self._sent[worker.actor.finish.remote(job.request)] = job, worker
 
     def step(self) -> None:
         self._sent = {call: sent for call, sent in self._sent.items() if not sent[0].cancelled}
@@ -60,25 +60,25 @@ class ClusterModel:
             if call in self._sent:
                 self._receive(call, *self._sent[call])
 
-    def _receive(self, call: Any, job: Job, member: Member) -> None:
+    def _receive(self, call: Any, job: Job, worker: RemoteWorker) -> None:
         try:
             finished = ray.get(call)
         except RayError as error:
-            self._give_up(member, cause(error))
+            self._give_up(worker, cause(error))
             return
         del self._sent[call]
         job.text, job.reply, job.error = finished.text, finished.reply, finished.error
 
-    def _give_up(self, lost: Member, why: str) -> None:
+    def _give_up(self, lost: RemoteWorker, why: str) -> None:
         ray.kill(lost.actor)
-        self.members.remove(lost)
-        if not self.members:
+        self.workers.remove(lost)
+        if not self.workers:
             raise SkillRagError(
                 f"No Ray worker is left, and the same command resumes. Last was {lost.name}: {why}"
             )
         self._notify(f"Lost {lost.name}, and its questions go to the others: {why}")
-        for call, (job, member) in list(self._sent.items()):
-            if member is lost:
+        for call, (job, worker) in list(self._sent.items()):
+            if worker is lost:
                 del self._sent[call]
                 self.submit(job)
 

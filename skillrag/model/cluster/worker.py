@@ -10,7 +10,7 @@ from skillrag.trace import ModelInfo
 
 
 @dataclass(frozen=True)
-class Offer:
+class WorkerModel:
     """The model that a worker has loaded."""
 
     info: ModelInfo
@@ -29,12 +29,14 @@ class Worker:
     async def has_started(self) -> None:
         """Returns once Ray has found room for this worker."""
 
-    async def load(self, name: str | None, precision: str | None) -> Offer:
+    async def load(self, name: str | None, precision: str | None) -> WorkerModel:
         from skillrag.model.loading import load
 
         loaded = await asyncio.wrap_future(self._model_thread.submit(load, name, precision))
         self._engine = loaded.engine
-        return Offer(self._engine.info, self._engine.width, loaded.choice.reason, loaded.notices)
+        return WorkerModel(
+            self._engine.info, self._engine.width, loaded.choice.reason, loaded.notices
+        )
 
     async def clipper(self) -> Callable[[str, int], str]:
         """It carries the tokenizer, so that clipping a passage costs the caller no round trip."""

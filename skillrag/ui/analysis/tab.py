@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from skillrag.atlas.claim import CONTROLS
-from skillrag.settings import METHODS
-from skillrag.study.gate_curves import STAGES
-from skillrag.study.report import study_report
+from skillrag.analysis.gate_curves import STAGES
+from skillrag.analysis.report import study_report
+from skillrag.analysis.separability.claim import CONTROLS
+from skillrag.loop.methods import METHODS
 from skillrag.study.store import Study
 from skillrag.ui.palette import FIXABILITY_STYLES
 from skillrag.ui.rendering import render

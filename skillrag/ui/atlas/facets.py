@@ -6,11 +6,11 @@ from dataclasses import asdict
 from itertools import cycle
 from typing import Any
 
+from skillrag.analysis import fixability
+from skillrag.analysis.maps import failure_table as table
+from skillrag.analysis.maps.failure_table import Row
+from skillrag.diagnosis.causes import CAUSES
 from skillrag.loop.skills import SKILLS
-from skillrag.study import failure_table as table
-from skillrag.study import fixes
-from skillrag.study.causes import CAUSES
-from skillrag.study.failure_table import Row
 from skillrag.ui.palette import FIXABILITY_STYLES, NEUTRAL, PALE, SKILL_STYLES, STYLES, Style
 
 _BLUE, _ORANGE, _GREEN, _PINK, _RED, _SKY, _, _VIOLET, _ = STYLES
@@ -22,9 +22,9 @@ _HINTS |= {
     "answered": "The gate accepted an attempt.",
     "abstained": "The router chose to stop.",
     "unsure": "No attempt passed the gate.",
-    fixes.FIXABLE: "Some skill, when tried, gave a right answer.",
-    fixes.IRREDUCIBLE: "No skill, when tried, gave a right answer.",
-    fixes.ALREADY_RIGHT: "The gate had turned down a right answer.",
+    fixability.FIXABLE: "Some skill, when tried, gave a right answer.",
+    fixability.IRREDUCIBLE: "No skill, when tried, gave a right answer.",
+    fixability.ALREADY_RIGHT: "The gate had turned down a right answer.",
     table.DECLINED: "The question has no answer, and none was accepted.",
 }
 
@@ -43,10 +43,10 @@ def facets_of(rows: Sequence[Row]) -> list[dict[str, Any]]:
         ]
         return {"name": name, "title": title, "meaning": meaning, "categories": categories}
 
-    untried = all(row.fixable == fixes.NOT_KNOWN for row in rows)
+    untried = all(row.fixable == fixability.NOT_KNOWN for row in rows)
     hint = " (not known here: that takes answers, and a study run with --try-skills)" * untried
     sources = [name for name, _ in Counter(row.data_set for row in rows).most_common(len(STYLES))]
-    unknown = {fixes.NOT_KNOWN: PALE}
+    unknown = {fixability.NOT_KNOWN: PALE}
     return [
         facet(
             "routed_skill",
@@ -59,7 +59,11 @@ def facets_of(rows: Sequence[Row]) -> list[dict[str, Any]]:
             "Skill that fixed it",
             f"which skill gave a right answer when each was tried at the first failure{hint}",
             SKILL_STYLES
-            | {fixes.SEVERAL: _VIOLET, fixes.NO_SKILL: _RED, fixes.ALREADY_RIGHT: NEUTRAL}
+            | {
+                fixability.SEVERAL: _VIOLET,
+                fixability.NO_SKILL: _RED,
+                fixability.ALREADY_RIGHT: NEUTRAL,
+            }
             | unknown,
         ),
         facet(

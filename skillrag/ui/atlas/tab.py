@@ -1,6 +1,6 @@
 """The Atlas tab."""
 
-from skillrag.atlas.projection import PROJECTIONS
+from skillrag.analysis.maps.projection import PROJECTIONS
 from skillrag.ui.atlas.view import atlas_view
 from skillrag.ui.rendering import render
 from skillrag.ui.shell import Shell

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from skillrag.atlas import landmarks
-from skillrag.atlas.failure_map import vectors_of
-from skillrag.atlas.projection import (
+from skillrag.analysis.maps import landmarks
+from skillrag.analysis.maps.failure_map import vectors_of
+from skillrag.analysis.maps.failure_table import Row, failure_rows
+from skillrag.analysis.maps.projection import (
     PROJECTIONS,
     default_layer,
     directions,
     principal_components,
     trustworthiness,
 )
+from skillrag.analysis.maps.study_maps import layers_of, study_map
 from skillrag.errors import SkillRagError
 from skillrag.settings import check_choice
-from skillrag.study.derived import digest
-from skillrag.study.failure_table import Row, failure_rows
-from skillrag.study.maps import layers_of, study_map
+from skillrag.storage.identity import digest
 from skillrag.study.marks import marks_version
 from skillrag.study.store import Study
 from skillrag.ui.atlas.facets import facets_of
@@ -52,7 +52,7 @@ def _table(recording: Recording, marks: int) -> dict[str, Any]:
     table = {
         "study": study.name,
         "run": recording.run,
-        "model": (study.note("setup") or {}).get("model", ""),
+        "model": study.setup.model,
         "finished": sum(run == recording.run for _, run in study.finished()),
         "planned": len(recording.questions),
         "layers": layers_of(recording.failures),

@@ -1,24 +1,23 @@
 """The tab's uploads, changes and background work, with the checks that come before them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
 
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import Indexed, open_collection
+from skillrag.diagnosis.advice import Advice, advise
+from skillrag.diagnosis.breakdown import Breakdown
+from skillrag.diagnosis.recall import Comparison, compare_retrievers
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER, checked_name
 from skillrag.ingest import limits
 from skillrag.ingest.questions import read_questions
+from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
-from skillrag.progress import Progress, Report
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.recall import Comparison, compare_retrievers
-from skillrag.retrieval.store import Indexed, open_collection
-from skillrag.settings import METHODS, Settings, check_choice
+from skillrag.settings import Settings, check_choice
+from skillrag.storage.home import STARTER, checked_name
 from skillrag.study import marks
-from skillrag.study.advice import Advice, advise
-from skillrag.study.breakdown import Breakdown
-from skillrag.study.causes import collection_of
 from skillrag.study.running import check_new_name, run_study
-from skillrag.study.store import Study
+from skillrag.study.store import Study, collection_of
+from skillrag.tasks import Progress, Report
 from skillrag.trace import Question
 from skillrag.ui.data import uploads
 from skillrag.ui.data.plans import Plan, plan_of
@@ -117,9 +116,7 @@ def resume_study(host: Host, name: str) -> StudyRun:
         raise SkillRagError(
             f"The collection of {name!r} has changed or gone since it began: start a new study."
         )
-    setup = study.note("setup")
-    stored = {each.name: setup[each.name] for each in fields(Settings) if each.name in setup}
-    settings = replace(Settings(), **stored)
+    settings = study.setup.settings
     return start_study(host, name, study.questions(), collection, plan_of(study), settings)
 
 

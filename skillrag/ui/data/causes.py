@@ -5,14 +5,15 @@ from functools import partial
 
 import gradio as gr
 
+from skillrag.corpus.store import open_collection
+from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
+from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
+from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.store import open_collection
-from skillrag.settings import METHODS, check_choice
-from skillrag.study.advice import Advice, advise, encoders_could_help
-from skillrag.study.breakdown import Breakdown, Graded, breakdown, methods_of
-from skillrag.study.causes import CAUSES
+from skillrag.loop.methods import METHODS
+from skillrag.settings import check_choice
 from skillrag.study.marks import marks_version
-from skillrag.study.store import Study
+from skillrag.study.store import Study, methods_of
 from skillrag.ui.data import actions
 from skillrag.ui.data.board import Board, Click, Updates, paged
 from skillrag.ui.data.desk import Desk
@@ -112,7 +113,7 @@ def _causes(desk: Desk) -> str:
 
 
 def _grading(desk: Desk, study: Study, run: str | None) -> Task[Breakdown]:
-    name, digest = (study.note("setup") or {}).get("collection", ""), None
+    name, digest = study.setup.collection, None
     with suppress(SkillRagError):
         digest = open_collection(name).digest
     subject = (study.name, run, len(study.finished()), marks_version(name), digest)

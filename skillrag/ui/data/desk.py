@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import collection_names, open_collection
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.retrieval.collection import Collection
-from skillrag.retrieval.store import collection_names, open_collection
+from skillrag.storage.home import STARTER
 from skillrag.trace import Question
 from skillrag.ui.data.task import Task
 from skillrag.ui.host import StudyRun

@@ -2,11 +2,11 @@
 
 import gradio as gr
 
-from skillrag.home import STARTER, checked_name
+from skillrag.corpus.store import collection_names, delete_collection
 from skillrag.ingest import limits
 from skillrag.retrieval.language import language_notice
-from skillrag.retrieval.store import collection_names, delete_collection
 from skillrag.settings import checked_question
+from skillrag.storage.home import STARTER, checked_name
 from skillrag.ui.data import actions, uploads
 from skillrag.ui.data.board import Board, Click, Updates, paged
 from skillrag.ui.data.desk import Desk

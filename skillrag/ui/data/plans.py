@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.settings import METHODS
+from skillrag.loop.methods import METHODS
+from skillrag.storage.home import STARTER
+from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.store import Study, study_names
-from skillrag.study.tries import TRIES
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def plan_of(study: Study) -> Plan:
         return Plan(tuple(stored["methods"]), stored["try_skills"])
     runs = {run for _, run in study.finished()}
     methods = tuple(method for method in METHODS if method in runs)
-    return Plan(methods or ("skill",), not runs.isdisjoint(TRIES))
+    return Plan(methods or ("skill",), not runs.isdisjoint(FORCED_RUNS))
 
 
 def standings() -> list[Standing]:
@@ -44,10 +44,13 @@ def standings() -> list[Standing]:
     found = []
     for name in study_names():
         with suppress(SkillRagError):
-            if name != STARTER and (setup := (study := Study.open(name)).note("setup")):
+            if name != STARTER:
+                study = Study.open(name)
                 plan = plan_of(study)
-                wanted = {*plan.methods, *(TRIES if plan.try_skills else ())}
+                wanted = {*plan.methods, *(FORCED_RUNS if plan.try_skills else ())}
                 runs = Counter(id_ for id_, run in study.finished() if run in wanted)
                 done, total = list(runs.values()).count(len(wanted)), len(study.questions())
-                found.append(Standing(name, setup["collection"], plan, done, total, study.errors()))
+                found.append(
+                    Standing(name, study.setup.collection, plan, done, total, study.errors())
+                )
     return found

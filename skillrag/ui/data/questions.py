@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import gradio as gr
 
-from skillrag import starter
+from skillrag.corpus.collection import Collection
+from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
 from skillrag.ingest.questions import pasted_questions
-from skillrag.retrieval.collection import Collection
+from skillrag.storage.home import STARTER
 from skillrag.study.marks import marked_questions, with_marks
 from skillrag.study.store import Study
 from skillrag.trace import Question

@@ -5,7 +5,8 @@ from functools import partial
 
 import gradio as gr
 
-from skillrag.retrieval.recall import COMPARED, Comparison
+from skillrag.diagnosis.recall import COMPARED, Comparison
+from skillrag.retrieval.registry import WITHOUT_ENCODER
 from skillrag.settings import ENCODERS, MAX_K
 from skillrag.study.marks import marks_version, with_marks
 from skillrag.ui.data import actions
@@ -13,8 +14,6 @@ from skillrag.ui.data.board import Board
 from skillrag.ui.data.desk import Desk
 from skillrag.ui.data.task import Task
 from skillrag.ui.rendering import render
-
-_WITHOUT_ENCODER = ("bm25", "links")
 
 
 def add_step(board: Board) -> None:
@@ -35,7 +34,7 @@ def add_step(board: Board) -> None:
         task = actions.compare(collection, questions, settings, retrievers)
         desk.tasks["compare"], desk.compared_k = (_subject(desk), task), k
 
-    board.on(quick.click, partial(compare, retrievers=_WITHOUT_ENCODER), k, encoder)
+    board.on(quick.click, partial(compare, retrievers=WITHOUT_ENCODER), k, encoder)
     board.on(full.click, partial(compare, retrievers=COMPARED), k, encoder)
 
 

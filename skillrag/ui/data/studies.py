@@ -6,10 +6,10 @@ from typing import Any
 
 import gradio as gr
 
+from skillrag.corpus.store import collection_names
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
-from skillrag.retrieval.store import collection_names
-from skillrag.settings import METHODS
+from skillrag.loop.methods import METHODS
+from skillrag.storage.home import STARTER
 from skillrag.study.store import Study, delete_study, study_names
 from skillrag.ui.data import actions
 from skillrag.ui.data.board import Board, Click, Updates

@@ -5,7 +5,7 @@ from threading import Thread
 from typing import Generic, TypeVar
 
 from skillrag.errors import one_line
-from skillrag.progress import Progress, Report
+from skillrag.tasks import Progress, Report
 
 _Result = TypeVar("_Result")
 _QUICK_SECONDS = 0.3

@@ -11,14 +11,14 @@ from filelock import FileLock
 from gradio.utils import get_upload_folder
 from pydantic import BaseModel
 
+from skillrag.corpus.changes import Skipped
+from skillrag.corpus.store import Indexed, index
 from skillrag.errors import SkillRagError, one_line
-from skillrag.home import checked_name, home
 from skillrag.ingest import limits
 from skillrag.ingest.opening import suffix_of
 from skillrag.ingest.passages import SIZE_LIMITS, check_readable
-from skillrag.progress import Progress, Report
-from skillrag.retrieval.changes import Skipped
-from skillrag.retrieval.store import Indexed, index
+from skillrag.storage.home import checked_name, home
+from skillrag.tasks import Progress, Report
 
 _MAX_DEPTH = 32
 _MAX_PART_BYTES = 240

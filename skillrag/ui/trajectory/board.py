@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from skillrag.atlas.failure_map import FailureMap
+from skillrag.analysis.maps.failure_map import FailureMap
+from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
-from skillrag.retrieval.collection import Collection
-from skillrag.study.grading import answer_key
+from skillrag.grading.verdicts import answer_key
+from skillrag.study.live_runs import Live, is_live_run, open_live_run, store_live_run
 from skillrag.study.marks import mark_answer, mark_support, with_marks
 from skillrag.trace import Passage, Question, Trace
 from skillrag.ui.access import Access
 from skillrag.ui.recordings import Recording, open_recording
-from skillrag.ui.trajectory.kept import Live, is_kept, keep, open_kept
 from skillrag.ui.trajectory.lanes import Lane
 from skillrag.ui.trajectory.links import Link
 
@@ -42,9 +42,13 @@ class Board:
         """`live` is a run that is not stored yet, to show in place of the link's."""
         _check_room(len(link.runs))
         recording = open_recording(access.study(link.study).name)
-        if access.public and any(map(is_kept, link.runs)):
+        if access.public and any(map(is_live_run, link.runs)):
             raise SkillRagError("The link names a live run, and this server keeps none.")
-        kept = {"": live} if live else {run: open_kept(run) for run in link.runs if is_kept(run)}
+        kept = (
+            {"": live}
+            if live
+            else {run: open_live_run(run) for run in link.runs if is_live_run(run)}
+        )
         finished = recording.study.finished()
         questions = {each.id: each for each in recording.study.questions()}
         collection = recording.collection
@@ -98,7 +102,7 @@ class Board:
         trace = study.trace(self.question.id, run[:80], states=True)
         if run != "skill" and "skill" in self.recorded:
             trace = _with_states_of(trace, study.trace(self.question.id, "skill", states=True))
-        return Lane.of(trace, run, study.note("setup").get("passages", ""), recorded=True)
+        return Lane.of(trace, run, study.setup.passages, recorded=True)
 
     def add(self, lane: Lane, beside: Lane | None = None) -> None:
         """`beside` moves to the front, and the new lane stands next to it."""
@@ -112,7 +116,7 @@ class Board:
     def keep(self, lane: Lane) -> None:
         """Store a finished live run, so that its link works. A visitor's is never stored."""
         try:
-            lane.run = None if self.access.public else keep(lane.trace, lane.digest)
+            lane.run = None if self.access.public else store_live_run(lane.trace, lane.digest)
         except SkillRagError as error:
             lane.warning = f"The link leaves this run out. {error}"
 

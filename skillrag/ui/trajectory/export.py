@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from skillrag.analysis.maps.failure_table import why_unrouted
 from skillrag.errors import SkillRagError
-from skillrag.study.failure_table import why_unrouted
 from skillrag.ui.palette import skill_style
 from skillrag.ui.rendering import render, static_text
 from skillrag.ui.trajectory.board import Board

@@ -6,9 +6,10 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.methods import METHODS
 from skillrag.loop.skills import SKILLS
-from skillrag.settings import METHODS, Settings, check_choice, checked_question
-from skillrag.study.tries import TRIES
+from skillrag.settings import Settings, check_choice, checked_question
+from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.trace import Fork, Passage, Round
 from skillrag.ui.host import Host
 from skillrag.ui.rendering import render
@@ -76,7 +77,7 @@ class ForkPoint:
 
     def obstacle(self, host: Host) -> str | None:
         """Why no fork can run now."""
-        if self.lane.kind not in (*METHODS, *TRIES):
+        if self.lane.kind not in (*METHODS, *FORCED_RUNS):
             return "This run has skills of its own, made for a panel: fork Skill-RAG's instead."
         if not self.collection:
             return self.change
@@ -84,7 +85,7 @@ class ForkPoint:
             problem = f" {host.problem}" if host.problem else ""
             remedy = "" if host.access.public else " Load one under “Settings and model” on Ask."
             return f"No model is loaded.{problem}{remedy}"
-        if why := host.runtime and self.trace.fingerprint.mismatch(host.runtime.fingerprint):
+        if why := host.runtime and host.runtime.why_no_fork(self.trace):
             remedy = "" if host.access.public else "; or load the model that made it"
             return (
                 f"The running model cannot continue this run: {why}. Choose “Run live” above "

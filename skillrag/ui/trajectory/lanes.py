@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings
-from skillrag.study.tries import TRIES
+from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.trace import Fingerprint, Fork, Search, Trace
 from skillrag.ui.timeline import Timeline
 from skillrag.ui.trajectory.word_diff import Piece, word_diff
 
 RUN_TITLES = {
-    "none": "No retrieval",
-    "single": "One retrieval",
-    "wide": "Wide retrieval",
-    "probing": "Probing-RAG",
-    "skill": "Skill-RAG",
-    **{run: f"Forced {skill}" for run, skill in TRIES.items()},
+    **{name: method.title for name, method in METHODS.items()},
+    **{run: f"Forced {skill}" for run, skill in FORCED_RUNS.items()},
     "free": "Free diagnosis",
     "invented": "Invented skills",
 }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlencode
 
-from skillrag.home import STARTER
+from skillrag.storage.home import STARTER
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from skillrag.settings import METHODS, Settings, check_choice
+from skillrag.loop.methods import METHODS
+from skillrag.settings import Settings, check_choice
 from skillrag.trace import Fork
 from skillrag.ui import playback
 from skillrag.ui.host import Host

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from skillrag.study.failure_table import why_unrouted
+from skillrag.analysis.maps.failure_table import why_unrouted
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.lanes import Lane
 

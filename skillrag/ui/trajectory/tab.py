@@ -10,7 +10,8 @@ from urllib.parse import urlencode
 import gradio as gr
 
 from skillrag.errors import SkillRagError
-from skillrag.home import STARTER
+from skillrag.storage.home import STARTER
+from skillrag.study.live_runs import Live
 from skillrag.ui.access import Access
 from skillrag.ui.map_view import map_caption, map_component, point_groups
 from skillrag.ui.recordings import Recording
@@ -19,7 +20,6 @@ from skillrag.ui.shell import ACTION, Opened, Shell, refusal
 from skillrag.ui.trajectory import actions, export, live
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.forking import ForkPoint
-from skillrag.ui.trajectory.kept import Live
 from skillrag.ui.trajectory.links import Link, parse_link
 from skillrag.ui.trajectory.view import PAPERS_CASE, BoardView
 

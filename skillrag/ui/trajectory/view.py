@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar, cast
 
+from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
+from skillrag.grading.verdicts import ended_right
 from skillrag.loop.conclusion import best_round
-from skillrag.settings import METHODS
-from skillrag.study.causes import CAUSES, Cause, cause_of, ended_right
+from skillrag.loop.methods import METHODS
 from skillrag.ui.rendering import render
 from skillrag.ui.trajectory.board import Board
 from skillrag.ui.trajectory.forking import MAX_ROUNDS_SHOWN

@@ -1,0 +1,1 @@
+"""A study as numbers: metrics, the report, maps and separability."""

@@ -1,0 +1,1 @@
+"""Maps of failure states: numbers only, with no figure in sight."""

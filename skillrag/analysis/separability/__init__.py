@@ -1,0 +1,1 @@
+"""The paper's claim, tested on hidden states beside controls."""

@@ -1,1 +1,0 @@
-"""The geometry of failure states: numbers only, with no figure in sight."""

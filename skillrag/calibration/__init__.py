@@ -1,0 +1,1 @@
+"""Training a model's prober and router."""

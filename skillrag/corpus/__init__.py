@@ -1,0 +1,1 @@
+"""Collections: passages, their keyword index, and versions on disk."""

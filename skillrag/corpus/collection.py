@@ -1,0 +1,105 @@
+"""A searchable set of passages."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from skillrag.corpus.bm25 import Bm25, Mask, Ranking
+from skillrag.corpus.database import StoredPassages
+from skillrag.corpus.labels import labels_named, unknown_file
+from skillrag.corpus.listed import ListedPassages
+from skillrag.corpus.support import Resolver
+from skillrag.errors import SkillRagError
+from skillrag.trace import Passage, Question
+
+_Built = TypeVar("_Built")
+
+
+class Collection:
+    def __init__(
+        self, name: str, passages: StoredPassages | ListedPassages, bm25: Bm25, digest: str
+    ) -> None:
+        self.name, self.passages, self.bm25 = name, passages, bm25
+        self.digest = digest
+        """Changes whenever a passage does."""
+        self.within = lru_cache(maxsize=8)(self._mask)
+        """Which passages are in these files or folders."""
+        self._cache: dict[object, Any] = {}
+        self._building: dict[object, Lock] = {}
+
+    @classmethod
+    def in_memory(cls, name: str, passages: Sequence[Passage]) -> "Collection":
+        return cls(name, ListedPassages(passages, name), Bm25.build(passages), digest_of(passages))
+
+    def search(self, query: str, depth: int) -> list[Passage]:
+        """A keyword search of all of it. `open_retriever` gives the search that settings choose."""
+        return self.hits(self.bm25.rank(query, depth))
+
+    def hits(self, ranking: Ranking) -> list[Passage]:
+        return [replace(self.passages[at], score=round(score, 4)) for at, score in ranking]
+
+    def cached(self, key: object, build: Callable[[], _Built]) -> _Built:
+        """Something made from the passages, such as a retriever's index. It is built once."""
+        with self._building.setdefault(key, Lock()):
+            if key not in self._cache:
+                self._cache[key] = build()
+        return cast(_Built, self._cache[key])
+
+    def passage(self, id_: str) -> Passage | None:
+        return self.passages.passage(id_)
+
+    def files(self) -> dict[str, int]:
+        """Each file's name in citations, and how many passages it gave."""
+        return dict(self._files)
+
+    def passages_of(self, label: str) -> list[Passage]:
+        """A file's passages in reading order. Empty if there is no such file."""
+        return self.passages.passages_of(label)
+
+    def neighbours(self, id_: str) -> list[Passage]:
+        """The passage before this one in its file and the one after, where they exist."""
+        return self.passages.neighbours(id_)
+
+    def resolved(
+        self, questions: Sequence[Question], warn: Callable[[str], None] = lambda _: None
+    ) -> list[Question]:
+        """The questions with passage ids for support given as a file, page, title or quotation.
+
+        Support that matches nothing stays as written, so it counts as missing, and `warn` is told.
+        """
+        resolver = self.resolver()
+        found = [resolver.resolved(question) for question in questions]
+        if notice := resolver.notice():
+            warn(notice)
+        return found
+
+    def resolver(self) -> Resolver:
+        return Resolver(self.passages, self.bm25, list(self._files))
+
+    def _mask(self, names: tuple[str, ...]) -> Mask:
+        if not names:
+            return None
+        labels: list[str] = []
+        for name in names:
+            if not (named := labels_named(name, self._files)):
+                raise SkillRagError(unknown_file(name, self._files, self.name))
+            labels += named
+        within = np.zeros(len(self.passages), dtype=bool)
+        within[self.passages.positions_of(labels)] = True
+        return within
+
+    @cached_property
+    def _files(self) -> dict[str, int]:
+        return self.passages.counts()
+
+
+def digest_of(passages: Iterable[Passage]) -> str:
+    digest = hashlib.sha256()
+    for passage in passages:
+        digest.update(f"{passage.id}\0{passage.title}\0{passage.text}\0".encode())
+    return digest.hexdigest()[:16]

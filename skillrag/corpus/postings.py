@@ -1,0 +1,69 @@
+"""The BM25 score of each term in each passage.
+
+These are bm25s's own numbers, bit for bit. It builds them a passage at a time, which for a million
+passages takes too long and too much memory.
+"""
+
+import math
+from array import array
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from skillrag.corpus.terms import terms
+
+_REMEMBERED_WORDS = 3_000_000
+_LONGEST_REMEMBERED = 30
+_BLOCK = 1_000_000
+
+
+class _Columns(dict[str, tuple[int, ...]]):
+    """The columns of each run of text between spaces. No term reaches across a space."""
+
+    def __init__(self, vocabulary: dict[str, int]) -> None:
+        self._vocabulary = vocabulary
+
+    def __missing__(self, word: str) -> tuple[int, ...]:
+        known = self._vocabulary
+        columns = tuple([known.setdefault(term, len(known)) for term in terms(word)])
+        if len(word) <= _LONGEST_REMEMBERED and len(self) < _REMEMBERED_WORDS:
+            self[word] = columns
+        return columns
+
+
+def postings(texts: Iterable[str], k1: float, b: float) -> tuple[dict[str, int], dict[str, Any]]:
+    """Each term's column, and the scores as bm25s keeps them: a compressed sparse column matrix."""
+    vocabulary: dict[str, int] = {}
+    matrix, lengths = _counts(texts, vocabulary)
+    held = np.diff(matrix.indptr)
+    distinct, which = np.unique(held, return_inverse=True)
+    idfs = np.array([idf(int(each), len(lengths)) for each in distinct], dtype=np.float32)
+    scores = np.repeat(idfs[which], held)
+    damping = k1 * ((1 - b) + b * lengths / (lengths.mean() if vocabulary else 1))
+    for start in range(0, len(scores), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        counts = matrix.data[block]
+        scores[block] = scores[block] * (counts / (damping[matrix.indices[block]] + counts))
+    parts = {"data": scores, "indices": matrix.indices, "indptr": matrix.indptr}
+    return vocabulary, parts | {"num_docs": len(lengths)}
+
+
+def idf(held: int, passages: int) -> float:
+    """Lucene's, which stays positive where Okapi's is zero or less in a tiny collection."""
+    return math.log(1 + (passages - held + 0.5) / (held + 0.5))
+
+
+def _counts(texts: Iterable[str], vocabulary: dict[str, int]) -> tuple[Any, Any]:
+    from scipy.sparse import csr_matrix
+
+    columns, ends, columns_of = array("i"), [0], _Columns(vocabulary)
+    for text in texts:
+        columns.extend(chain.from_iterable(map(columns_of.__getitem__, text.split())))
+        ends.append(len(columns))
+    del columns_of
+    ones, shape = np.ones(len(columns), dtype=np.float32), (len(ends) - 1, len(vocabulary))
+    matrix = csr_matrix((ones, np.frombuffer(columns, np.intc), ends), shape).tocsc()
+    matrix.sum_duplicates()
+    return matrix, np.diff(ends)

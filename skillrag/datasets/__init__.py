@@ -1,0 +1,1 @@
+"""The starter collection, and the publishers' benchmarks."""

@@ -1,0 +1,84 @@
+"""One run of a study, graded with the user's marks, and its wrong answers by cause."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillrag import intervals
+from skillrag.corpus.collection import Collection
+from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
+from skillrag.diagnosis.required_passages import RequiredPassages, required_passages
+from skillrag.errors import SkillRagError
+from skillrag.grading.verdicts import ended_right
+from skillrag.study.marks import marked_questions_of
+from skillrag.study.store import Study, collection_of, methods_of
+from skillrag.tasks import Progress, Report, silent
+from skillrag.trace import Estimate, Question, Trace
+
+
+@dataclass(frozen=True)
+class Graded:
+    question: Question
+    trace: Trace
+    cause: Cause | None
+    collection: Collection | None
+
+    @cached_property
+    def right(self) -> bool | None:
+        """None where nobody has judged the answer."""
+        return ended_right(self.trace, self.question)
+
+    @cached_property
+    def required(self) -> RequiredPassages:
+        return required_passages(self.question, self.trace, self.collection)
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    study: Study
+    run: str
+    collection_name: str
+    collection: Collection | None
+    """None if it has changed or gone since the study ran."""
+    planned: int
+    graded: tuple[Graded, ...]
+
+    def judged(self, right: bool | None) -> list[Graded]:
+        return [each for each in self.graded if each.right is right]
+
+    def caused_by(self, *names: str) -> list[Graded]:
+        return [each for each in self.graded if each.cause and each.cause.name in names]
+
+    def share(self, name: str) -> Estimate | None:
+        """Of the wrong answers."""
+        return intervals.share([each.cause.name == name for each in self.graded if each.cause])
+
+    def counts(self) -> dict[str, int]:
+        return {name: len(self.caused_by(name)) for name in CAUSES}
+
+    @property
+    def notice(self) -> str | None:
+        if self.collection:
+            return None
+        return (
+            f"The collection {self.collection_name!r} has changed or gone since this study ran, "
+            "so causes come from the traces alone and other retrievers cannot be tried."
+        )
+
+
+def breakdown(study: Study, run: str | None = None, report: Report = silent) -> Breakdown:
+    if not (methods := methods_of(study)):
+        raise SkillRagError(f"The study {study.name!r} has no finished question yet.")
+    run = run or methods[0]
+    if run not in methods:
+        raise SkillRagError(
+            f"The study {study.name!r} did not run {run!r}: choose from {', '.join(methods)}."
+        )
+    collection = collection_of(study)
+    questions = {question.id: question for question in marked_questions_of(study)}
+    graded: list[Graded] = []
+    for trace in study.traces(run):
+        report(Progress("Finding causes", len(graded), len(questions), "question"))
+        question = questions[trace.id]
+        graded.append(Graded(question, trace, cause_of(trace, question, collection), collection))
+    name = study.setup.collection
+    return Breakdown(study, run, name, collection, len(questions), tuple(graded))

@@ -1,0 +1,288 @@
+"""Why an answer is wrong: one cause each, from the first of these rules that applies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from skillrag.corpus.collection import Collection
+from skillrag.diagnosis.required_passages import (
+    Alternatives,
+    continuations,
+    holds,
+    passages_seen,
+    required_passages,
+    searches,
+    whole_text,
+)
+from skillrag.grading.verdicts import ended_right, judge
+from skillrag.trace import Passage, Question, Round, Trace
+
+NOT_IN_COLLECTION = "not in the collection"
+SPLIT = "split across chunks"
+NEVER_RETRIEVED = "never retrieved"
+BELOW_CUT = "ranked below the cut"
+DROPPED = "dropped by the token budget"
+NOT_USED = "in the prompt but not used"
+GATE_PASSED = "the gate passed a wrong answer"
+GATE_REJECTED = "the gate rejected a right one"
+GAVE_UP = "gave up too early"
+
+CAUSES = {
+    NOT_IN_COLLECTION: "The collection lacks the support, or no passage in it holds the answer.",
+    SPLIT: "The answer runs across two chunks, or lies in the chunk next to the one that matched.",
+    NEVER_RETRIEVED: "No search had the support in its top 20.",
+    BELOW_CUT: "A search had the support in its top 20, but below the passages that were taken.",
+    DROPPED: "The support was retrieved, then cut short or left out of the prompt.",
+    NOT_USED: "One prompt held all of the support, and the model still answered wrongly.",
+    GATE_PASSED: "The gate accepted a wrong answer before any search, or where none is right.",
+    GATE_REJECTED: "An attempt was right, and the gate turned it down.",
+    GAVE_UP: "The router stopped with rounds left, and the support was within their reach.",
+}
+"""In the order of the chain, from the documents to the router."""
+
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Cause:
+    name: str
+    evidence: str
+    passages: tuple[str, ...] = ()
+    provisional: bool = False
+    """Too little is known to rule out an earlier link. The evidence says what would settle it."""
+
+
+def cause_of(trace: Trace, question: Question, collection: Collection | None) -> Cause | None:
+    """None unless the answer is known to be wrong. Pass a collection only as the trace saw it."""
+    if ended_right(trace, question) is not False:
+        return None
+    case = _Case(trace, question, collection)
+    return (
+        case.right_attempt_rejected()
+        or case.no_answer_is_right()
+        or case.absent()
+        or case.accepted_before_searching()
+        or case.support_unknown()
+        or case.unused()
+        or case.split()
+        or case.never_ranked()
+        or case.ranked_low()
+        or case.dropped()
+    )
+
+
+class _Case:
+    """One wrong answer. Each rule may assume that those before it did not apply."""
+
+    def __init__(self, trace: Trace, question: Question, collection: Collection | None) -> None:
+        self.trace, self.question, self.collection = trace, question, collection
+        self.required = required_passages(question, trace, collection)
+        self.seen = passages_seen(trace)
+        self.searches = searches(trace)
+        self.unretrieved = self.required.unmet(self.seen)
+        self.last = trace.rounds[-1]
+        retrievals = sum(not round_.closed_book for round_ in trace.rounds)
+        stopped = trace.outcome == "abstained"
+        self.rounds_left = trace.settings.rounds - retrievals if stopped else 0
+
+    def right_attempt_rejected(self) -> Cause | None:
+        right = [each for each in self.trace.rounds if judge(each.answer, self.question)]
+        if not right:
+            return None
+        best = max(right, key=lambda round_: round_.confidence)
+        ids = {id_ for need in self.required.each for id_ in need}
+        return Cause(
+            GATE_REJECTED,
+            f"{self._attempt(best).capitalize()} answered “{best.answer}”, which is right, but "
+            f"its confidence of {best.confidence:.2f} was under the threshold of "
+            f"{best.verdict.threshold:.2f}.",
+            tuple(passage.id for passage in best.passages if passage.id in ids),
+        )
+
+    def no_answer_is_right(self) -> Cause | None:
+        if not self.question.unanswerable:
+            return None
+        return Cause(GATE_PASSED, f"The question is unanswerable, yet {self._accepted()}.")
+
+    def absent(self) -> Cause | None:
+        if not self.required.absent:
+            return None
+        if lost := _ids(self.required.each):
+            return Cause(NOT_IN_COLLECTION, f"The collection has no passage {_listed(lost)}.", lost)
+        return Cause(
+            NOT_IN_COLLECTION,
+            f"No passage holds “{self.required.answers[0]}”. If one says it in other words, or "
+            "it must be worked out, mark the support.",
+        )
+
+    def accepted_before_searching(self) -> Cause | None:
+        if self.searches or not self.last.verdict.passed:
+            return None
+        return Cause(
+            GATE_PASSED, f"Before any search, {self._accepted()}.", _firsts(self.required.each)
+        )
+
+    def support_unknown(self) -> Cause | None:
+        if self.required.each:
+            return None
+        if self.required.answers:
+            evidence = (
+                f"No retrieved passage holds “{self.required.answers[0]}”. The collection has "
+                "since changed or gone, so whether it held the answer cannot be told."
+            )
+            return Cause(NEVER_RETRIEVED, evidence, provisional=True)
+        hint = "Nothing shows which passages it needed: mark the support to find an earlier cause."
+        if self.last.verdict.passed:
+            return Cause(GATE_PASSED, f"After retrieval, {self._accepted()}. {hint}", (), True)
+        return Cause(GAVE_UP, f"The run ended with no accepted answer. {hint}", (), True)
+
+    def unused(self) -> Cause | None:
+        for round_ in reversed(self.trace.rounds):
+            intact = [passage.id for passage in round_.passages if not self._is_cut(passage)]
+            if self.required.met_by(intact):
+                ids = tuple(id_ for id_ in _ids(self.required.each) if id_ in intact)
+                evidence = (
+                    f"The prompt of {self._attempt(round_)} held {self._named(ids)}, "
+                    f"and the model answered “{round_.answer}”."
+                )
+                return Cause(NOT_USED, evidence, ids)
+        return None
+
+    def split(self) -> Cause | None:
+        if not self.collection or not self.unretrieved:
+            return None
+        if not set(ids := self.required.straddled).issubset(self.seen):
+            evidence = (
+                f"The text that gives “{self.required.answers[0]}” begins in one chunk "
+                f"of {self._named(ids)} and ends in the next, and no prompt held both."
+            )
+            return Cause(SPLIT, evidence, ids)
+        # Any neighbour of any hit would be too easy to meet in a long section.
+        matched = {search.ranking[0] for search in self.searches if search.ranking}
+        matched.update(self.question.support)
+        beside = {
+            other.id: id_
+            for id_, passage in self.seen.items()
+            if id_ in matched
+            for other in continuations(self.collection.passage(id_) or passage, self.collection)
+        }
+        if not self.required.met_by([*self.seen, *beside]):
+            return None
+        missing = next(id_ for id_ in self.unretrieved[0] if id_ in beside)
+        evidence = (
+            f"One chunk of {self._named([missing])} was retrieved, but the support is in the "
+            "chunk next to it, which was not."
+        )
+        return Cause(SPLIT, evidence, (missing, beside[missing]))
+
+    def never_ranked(self) -> Cause | None:
+        ranked = [id_ for search in self.searches for id_ in search.ranking]
+        if not (ids := _firsts(self.required.unmet([*ranked, *self.seen]))):
+            return None
+        if not self.searches:
+            return Cause(NEVER_RETRIEVED, f"No search was made for {self._named(ids)}.", ids)
+        count = len(self.searches)
+        searched = "The one search did not have" if count == 1 else f"None of {count} searches had"
+        evidence = f"{searched} {self._named(ids)} in its top 20."
+        return Cause(NEVER_RETRIEVED, evidence + self._stopped(), ids)
+
+    def ranked_low(self) -> Cause | None:
+        if not self.unretrieved:
+            return None
+        best = [
+            min(
+                (search.ranking.index(id_) + 1, id_, search.query, len(search.passages))
+                for search in self.searches
+                for id_ in need
+                if id_ in search.ranking
+            )
+            for need in self.unretrieved
+        ]
+        rank, id_, query, taken = max(best)
+        ids = tuple(each[1] for each in best)
+        place = f"The search “{query}” put {self._named([id_])} at rank {rank}"
+        reach = self.rounds_left * self.trace.settings.k
+        if any(
+            self.required.met_by(
+                [*self.seen, *[each for each in search.ranking if each not in self.seen][:reach]]
+            )
+            for search in self.searches
+        ):
+            evidence = f"{place}, among the next {reach} that could be read.{self._stopped()}"
+            return Cause(GAVE_UP, evidence, ids)
+        return Cause(BELOW_CUT, f"{place}, and took {_counted(taken, 'new passage')}.", ids)
+
+    def dropped(self) -> Cause:
+        """All that is left: everything was retrieved, and no prompt held it all, whole."""
+        fullest = min(
+            reversed(self.trace.rounds),
+            key=lambda round_: len(self.required.unmet(passage.id for passage in round_.passages)),
+        )
+        settings, held = self.trace.settings, [passage.id for passage in fullest.passages]
+        if left_out := self.required.unmet(held):
+            ids = tuple(next(id_ for id_ in need if id_ in self.seen) for need in left_out)
+            over = {passage.id for round_ in self.trace.rounds for passage in round_.dropped}
+            why = (
+                f"a prompt holds {_counted(settings.max_passages, 'passage')} at most"
+                if over.intersection(ids)
+                else "it was set aside"
+            )
+            evidence = f"A search found {self._named(ids)}, but {why}, so no prompt held it all."
+            return Cause(DROPPED, evidence, ids)
+        needed = _ids(self.required.each)
+        ids = tuple(p.id for p in fullest.passages if p.id in needed and self._is_cut(p))
+        has_answer = holds(whole_text(self.seen[ids[0]]), self.required.answers)
+        evidence = (
+            f"The prompt held {self._named(ids)} cut to {settings.passage_tokens} tokens, "
+            f"which lost {'the answer' if has_answer else 'part of the support'}."
+        )
+        return Cause(DROPPED, evidence, ids)
+
+    def _is_cut(self, passage: Passage) -> bool:
+        """Whether the budget took what matters: the answer, or anything if that is not known."""
+        if not passage.cut.strip():
+            return False
+        answers = self.required.answers
+        if holds(whole_text(passage), answers):
+            return not holds(f"{passage.title} {passage.text}", answers)
+        return True
+
+    def _accepted(self) -> str:
+        return (
+            f"the gate accepted “{self.last.answer}” with a confidence of "
+            f"{self.last.confidence:.2f} (threshold {self.last.verdict.threshold:.2f})"
+        )
+
+    def _stopped(self) -> str:
+        left = _counted(self.rounds_left, "round")
+        return f" The router stopped with {left} left." if self.rounds_left else ""
+
+    def _attempt(self, round_: Round) -> str:
+        if round_.closed_book:
+            return "the closed-book attempt"
+        return f"round {self.trace.rounds.index(round_) + 1}"
+
+    def _named(self, ids: Iterable[str]) -> str:
+        def name(id_: str) -> str:
+            passage = self.seen.get(id_) or (self.collection and self.collection.passage(id_))
+            return (passage.title or passage.source or id_) if passage else id_
+
+        return _listed(map(name, ids))
+
+
+def _ids(needs: Iterable[Alternatives]) -> tuple[str, ...]:
+    return tuple(id_ for need in needs for id_ in need)
+
+
+def _firsts(needs: Iterable[Alternatives]) -> tuple[str, ...]:
+    return tuple(need[0] for need in needs)
+
+
+def _listed(names: Iterable[str]) -> str:
+    quoted = [f"“{name}”" for name in dict.fromkeys(names)]
+    if len(quoted) > _SHOWN:
+        quoted[_SHOWN:] = [f"{len(quoted) - _SHOWN} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

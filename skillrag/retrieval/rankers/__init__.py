@@ -1,0 +1,1 @@
+"""One module for each retriever, named after it, that defines `RANKER`."""

@@ -1,0 +1,48 @@
+"""The retrievers by name, and the one that some settings choose."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from skillrag.corpus.bm25 import Mask
+from skillrag.corpus.collection import Collection
+from skillrag.retrieval import encoders
+from skillrag.retrieval.rerank import RERANK_DEPTH, reranked
+from skillrag.retrieval.retriever import Ranker, RankerSpec, Retriever
+from skillrag.settings import RETRIEVER_MODULES, Settings
+from skillrag.tasks import Report, silent
+from skillrag.trace import Passage
+
+_found = {name: import_module(module).RANKER for name, module in RETRIEVER_MODULES.items()}
+
+RETRIEVERS: dict[str, RankerSpec] = dict(sorted(_found.items(), key=lambda it: it[1].order))
+DISTINCT = tuple(name for name, spec in RETRIEVERS.items() if spec.compared)
+WITHOUT_ENCODER = tuple(name for name in DISTINCT if not RETRIEVERS[name].uses_encoder)
+
+
+def open_retriever(
+    collection: Collection, settings: Settings, report: Report = silent
+) -> Retriever:
+    """The first call for a collection may load models and embed it; later ones are quick."""
+    within = collection.within(settings.files)
+    ranker = RETRIEVERS[settings.retriever].build(collection, settings, report)
+    reranker = encoders.reranker(settings.encoder, report) if settings.rerank else None
+    return _CollectionRetriever(collection, ranker, within, reranker)
+
+
+def uses_encoder(settings: Settings) -> bool:
+    return settings.rerank or RETRIEVERS[settings.retriever].uses_encoder
+
+
+@dataclass(frozen=True)
+class _CollectionRetriever:
+    collection: Collection
+    ranker: Ranker
+    within: Mask
+    reranker: encoders.Reranker | None
+
+    def search(self, query: str, depth: int) -> list[Passage]:
+        collection, reranker = self.collection, self.reranker
+        ranking = self.ranker.rank(query, max(depth, RERANK_DEPTH * bool(reranker)), self.within)
+        if reranker and ranking:
+            ranking = reranked(query, ranking, collection.passages, collection.bm25, reranker)
+        return collection.hits(ranking[:depth])

@@ -1,0 +1,56 @@
+"""How far the running precision strays from float32."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from skillrag.loop.gates import Gate
+from skillrag.model.chat import Chat
+from skillrag.model.readers import Reader
+from skillrag.model.reference import Reading, read_through
+from skillrag.model.requests import Reply, Request
+from skillrag.tasks import Progress, Report
+
+_WINDOW = 256
+_WINDOWS = 4
+
+
+def read_text(reader: Reader, tokens: list[int]) -> list[Reading]:
+    windows = [tokens[start : start + _WINDOW] for start in range(0, len(tokens) - 1, _WINDOW)]
+    return [read_through(reader, window[:1], window[1:]) for window in windows[:_WINDOWS]]
+
+
+def text_fidelity(ours: list[Reading], exact: list[Reading]) -> dict[str, float]:
+    def perplexity(readings: list[Reading]) -> float:
+        return math.exp(-fmean(logprob for each in readings for logprob in each.logprobs))
+
+    same = [
+        a == b
+        for one, other in zip(ours, exact, strict=True)
+        for a, b in zip(one.top_tokens, other.top_tokens, strict=True)
+    ]
+    return {
+        "tokens": len(same),
+        "perplexity": perplexity(ours),
+        "float32_perplexity": perplexity(exact),
+        "perplexity_ratio": perplexity(ours) / perplexity(exact),
+        "same_top_token": fmean(same),
+    }
+
+
+def gate_agreement(
+    gate: Gate,
+    attempts: Sequence[tuple[Request, Reply, bool]],
+    exact: Reader,
+    chat: Chat,
+    report: Report,
+) -> dict[str, float | None]:
+    """Whether the gate decides alike when float32 reads the very same attempts."""
+    same = []
+    for done, (request, reply, closed_book) in enumerate(attempts):
+        report(Progress("The gate on float32 states", done, len(attempts), "attempt"))
+        reading = read_through(exact, chat.prompt(request), list(reply.tokens))
+        reread = replace(reply, states=reading.states, logprobs=reading.logprobs)
+        same.append(gate.judge(reply, closed_book).passed == gate.judge(reread, closed_book).passed)
+    return {"attempts": len(same), "same_decision": fmean(same) if same else None}

@@ -1,0 +1,51 @@
+"""Everything that would change a study's traces. A study resumes only under the same setup."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from skillrag.settings import Settings
+from skillrag.storage.identity import identifying
+
+_SETTINGS = "k rounds retriever rerank encoder files router prober threshold passage_tokens"
+_OWN = "model weights precision variant answer_prompt skill_prompts calibration collection passages"
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: str = ""
+    weights: str = ""
+    precision: str = ""
+    variant: str = ""
+    answer_prompt: str = ""
+    skill_prompts: str = ""
+    calibration: str | None = None
+    collection: str = ""
+    passages: str = ""
+    """The collection's digest."""
+    skills: tuple[str, ...] = ("rewrite", "decompose", "focus", "exit")
+    settings: Settings = field(default_factory=Settings)
+    """With the router that ran, also where calibration chose it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As it is stored and reported: one flat object."""
+        own = {name.replace("_", " "): it for name, it in identifying(self, _OWN).items()}
+        return dict(json.loads(json.dumps(identifying(own.pop("settings"), _SETTINGS) | own)))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Setup":
+        values: dict[str, Any] = {
+            name.replace(" ", "_"): tuple(it) if isinstance(it, list) else it
+            for name, it in stored.items()
+        }
+        chosen = {it.name: values.pop(it.name) for it in fields(Settings) if it.name in values}
+        return cls(**values, settings=Settings(**chosen))
+
+    def changes_to(self, other: "Setup") -> list[str]:
+        before, now = self.to_dict(), other.to_dict()
+        return [
+            f"{name} was {before.get(name, 'the default')}, now {now.get(name, 'the default')}"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        ]

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skillrag.analysis.maps.failure_map import FailureMap, failure_states, vectors_of
+from skillrag.analysis.maps.landmarks import density, keywords
+from skillrag.analysis.maps.projection import PROJECTIONS, project, trustworthiness
+from skillrag.errors import SkillRagError
+from tests.scripted import knows, run, script
+
+
+@pytest.mark.parametrize("projection", PROJECTIONS)
+def test_the_map_keeps_planted_islands_apart_and_places_a_new_state_in_its_own(projection):
+    trace, random = run(script(knows("never", "")), "Which ferry?"), np.random.default_rng(0)
+
+    def state(island):
+        return (random.normal(size=(2, 16)) + 8 * np.eye(16)[island]).astype(np.float32)
+
+    failures = failure_states(
+        replace(trace, id=n, rounds=tuple(replace(r, states=state(n % 2)) for r in trace.rounds))
+        for n in range(40)
+    )
+    assert [failure.index for failure in failures] == [1] * 40
+    failure_map = FailureMap(failures, project(vectors_of(failures), projection))
+    for island in (0, 1):
+        new = state(island)
+        distances = np.linalg.norm(failure_map.coordinates - failure_map.place(new), axis=1)
+        assert set(np.argsort(distances)[:15] % 2) == {island}
+        assert [each.trace.id % 2 for each in failure_map.nearest(new, 8)] == [island] * 8
+    own = failures[3].round.states
+    assert failure_map.place(own) == pytest.approx(tuple(failure_map.coordinates[3]), abs=1e-3)
+    assert failure_map.nearest(own, 1) == [failures[3]]
+
+
+def test_too_few_states_are_refused_and_identical_ones_stay_finite():
+    with pytest.raises(SkillRagError, match="at least 10 failure states, and there are 9"):
+        project(np.eye(9))
+    points = project(np.ones((12, 8)), "tsne")
+    assert np.isfinite(points).all()
+    assert np.isfinite(density(points)["z"]).all()
+
+
+def test_trustworthiness_tells_a_faithful_picture_from_a_random_one():
+    random = np.random.default_rng(0)
+    angles = random.uniform(0, 2 * np.pi, 200)
+    ring = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    vectors = ring @ random.normal(size=(2, 30))
+    assert trustworthiness(vectors, ring)["value"] > 0.98
+    assert trustworthiness(vectors, random.permutation(ring))["value"] < 0.6
+
+
+def test_landmarks_name_only_what_sets_a_region_apart():
+    points = np.repeat([[0.0, 0.0], [9.0, 1.0]], 6, axis=0)
+    questions = [f"Which price has {('kettle', 'comet')[n // 6]} {n}?" for n in range(12)]
+    found = sorted((it["x"], it["words"]) for it in keywords(points, questions))
+    assert found == [(0, ["kettle"]), (9, ["comet"])]
+    assert keywords(points, questions[::2] + questions[1::2]) == []
+
+    grid = density(points[2:])
+    row, column = np.unravel_index(np.argmax(grid["z"]), np.shape(grid["z"]))
+    assert (grid["x"][column], grid["y"][row]) == pytest.approx((9, 1), abs=0.2)

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skillrag.corpus.store import open_collection
+from skillrag.diagnosis import causes
+from skillrag.diagnosis.advice import advise
+from skillrag.diagnosis.breakdown import breakdown
+from skillrag.errors import SkillRagError
+from skillrag.retrieval import encoders
+from skillrag.study.running import run_study
+from tests import faults
+from tests.scripted import runtime_of, script
+
+
+def advice_on(study, **options):
+    return {each.change: each for each in advise(breakdown(study), **options)}
+
+
+def rerun(study, **changes):
+    """The causes after following a piece of advice, by question."""
+    settings, runtime = replace(faults.SETTINGS, **changes), runtime_of(script(faults.attempt))
+    office = open_collection("office")
+    again = run_study(runtime, "again", study.questions(), office, ["skill"], settings)
+    return {id_: cause.name for id_, cause in faults.study_causes(again).items()}
+
+
+def test_a_larger_k_does_what_was_measured(tmp_path):
+    study = faults.study(tmp_path)
+    advice = advice_on(study)["Raise k from 2 to 7"]
+    assert advice.helped == (causes.BELOW_CUT, causes.GAVE_UP)
+    assert "2 of these 4" in advice.finding
+    assert (advice.share.value, advice.share.n) == (0.5, 4)
+    after = rerun(study, k=7)
+    assert {after[id_] for id_ in advice.helped} == {causes.NOT_USED}
+
+
+def test_longer_passages_do_what_was_measured(tmp_path):
+    study = faults.study(tmp_path)
+    assert advice_on(study)["Raise the tokens per passage from 30 to 50"].helped == (
+        causes.DROPPED,
+    )
+    assert rerun(study, passage_tokens=50)[causes.DROPPED] == causes.NOT_USED
+
+
+def test_a_threshold_is_judged_by_the_recorded_confidences(tmp_path):
+    advice = advice_on(faults.study(tmp_path))
+    stricter = advice["Accept less: set the threshold to 0.93"]
+    assert (stricter.helped, stricter.harmed) == ((causes.GATE_PASSED,), ())
+    # The wrong closed-book attempt was surer than the right one, so no threshold can help.
+    (looser,) = [each for change, each in advice.items() if change.startswith("Accept more")]
+    assert not looser.worthwhile
+
+
+def test_a_lower_threshold_that_helps(tmp_path):
+    def attempt(task):
+        if "peat" in task:
+            return "Answer: zzz", 0.7
+        return ("Answer: teal", 0.605) if "teal" in task else ("Answer: zzz", 0.1)
+
+    question, office = faults.QUESTIONS[causes.GATE_REJECTED], faults.collection(tmp_path)
+    runtime = runtime_of(script(attempt, route=["rewrite"], rewrite="boiler"))
+    study = run_study(runtime, "s", [question], office, ["skill"], faults.SETTINGS)
+    assert advice_on(study)["Accept more: set the threshold to 0.60"].helped == (question.id,)
+    settings = replace(faults.SETTINGS, threshold=0.6)
+    again = run_study(runtime, "again", [question], office, ["skill"], settings)
+    assert again.trace(question.id, "skill").answer == "teal"
+
+
+def test_other_methods_report_their_losses(tmp_path):
+    advice = advice_on(faults.study(tmp_path, methods=["skill", "single"]))["Use the single method"]
+    assert (advice.helped, advice.harmed) == ((causes.GATE_REJECTED,), ())
+    assert "1 of these 9, and wrong on 0 of the 1" in advice.finding
+
+
+def test_added_documents_are_noticed(tmp_path):
+    study = faults.study(tmp_path)
+    assert not advice_on(study)["Add the missing documents"].tried
+    faults.collection(tmp_path, [*faults.PASSAGES, ("mascot", "Mascot", "It is a heron.")])
+    advice = advice_on(study)["Run a new study on the collection as it is now"]
+    assert advice.helped == (causes.NOT_IN_COLLECTION,)
+
+
+class Reranker:
+    def relevance(self, query, texts):
+        return np.array([float("Level four" in text) for text in texts])
+
+
+def test_encoders_are_tried_only_on_request(tmp_path, monkeypatch):
+    def missing(*_):
+        raise SkillRagError("It cannot be downloaded.")
+
+    monkeypatch.setattr(encoders, "encoder", missing)
+    monkeypatch.setattr(encoders, "reranker", lambda *_: Reranker())
+    study, seen, notices = faults.study(tmp_path), [], []
+    assert "Use reranking" not in advice_on(study)
+    advice = advice_on(study, encoders=True, report=seen.append, warn=notices.append)
+    assert "reranking finds the support for 1 of these 4" in advice["Use reranking"].finding
+    assert advice["Use reranking"].helped == (causes.BELOW_CUT,)
+    assert any(each.doing == "Trying reranking" and each.total == 5 for each in seen)
+    assert notices[0] == "Could not try the dense retriever: It cannot be downloaded."
+
+
+def test_a_method_that_did_not_run_is_named(tmp_path):
+    with pytest.raises(SkillRagError, match="did not run 'wide': choose from skill"):
+        breakdown(faults.study(tmp_path), "wide")

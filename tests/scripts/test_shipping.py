@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from scripts.ship import ship_outcomes, ship_study
+from skillrag.analysis import report
+from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.maps import study_maps as maps
+from skillrag.errors import SkillRagError
+from skillrag.loop.gates import unit_scale
+from skillrag.loop.methods import METHODS
+from skillrag.settings import Settings
+from skillrag.study.packed_states import PackedStates, pack_states
+from skillrag.study.panel_runs import hard_questions
+from skillrag.study.running import run_study
+from skillrag.study.store import Study
+from skillrag.trace import Question
+from tests.planted import planted_study, without_umap
+from tests.scripted import LIBRARY, knows, runtime_of, script
+
+
+def test_a_shipped_study_reports_the_same_from_fewer_states_with_no_work(tmp_path, monkeypatch):
+    without_umap(monkeypatch)
+    source = planted_study("s")
+    expected = report.study_report(source)
+    ship_study(source, tmp_path / "shipped.sqlite")
+    monkeypatch.delattr(maps, "project")
+    monkeypatch.delattr(report, "analyse")
+    shipped = Study("starter", tmp_path / "shipped.sqlite")
+    found = report.study_report(shipped)
+    for part in ("methods", "skills", "gate"):
+        assert found[part] == expected[part]
+    for target, result in expected["separability"].items():
+        assert found["separability"][target]["classes"] == result["classes"]
+    assert found["panels"]["questions"] == expected["panels"]["questions"] > 0
+    hard = hard_questions(shipped, shipped.questions())
+    stated = {it.id: it for it in shipped.traces("probing", states=True)}
+    assert {key for key, it in stated.items() if it.rounds[-1].states is not None} == set(hard)
+    longest = max(map(stated.get, hard), key=lambda trace: len(trace.rounds))
+    *earlier, last = longest.rounds
+    assert earlier and all(each.states is None for each in earlier) and last.states is not None
+
+
+def test_packed_states_keep_small_differences_beside_a_huge_dimension(tmp_path):
+    (trace,) = islice(planted_study("s").traces("skill"), 1)
+    states = np.random.default_rng(0).normal(size=(50, 2, 32)).astype(np.float32)
+    states[..., 0] += 1000
+    traces = [
+        replace(trace, id=str(n), rounds=(replace(trace.rounds[0], states=each),))
+        for n, each in enumerate(states)
+    ]
+    pack_states([("skill", each) for each in traces], tmp_path / "s.states")
+    packed = PackedStates(tmp_path / "s.states")
+    found = np.stack([packed.of(each.id, "skill")[0] for each in traces])
+    expected = unit_scale(states)
+    assert (abs(found - expected) / expected.std(0))[..., 1:].max() < 0.02
+    assert packed.of("0", "probing") == {}
+
+
+def test_damaged_packed_states_are_named(tmp_path):
+    (tmp_path / "s.states").write_bytes(b"half")
+    with pytest.raises(SkillRagError, match=r"s\.states is damaged"):
+        PackedStates(tmp_path / "s.states").of("0", "skill")
+
+
+def test_benchmark_outcomes_hold_numbers_and_no_text(tmp_path):
+    questions = [Question("q1", "Where was Oda Lind raised?", ("Tromso",), ("lind",))]
+    runtime = runtime_of(script(knows("Tromso", "Tromso")))
+    ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, METHODS, Settings()), tmp_path)
+    assert len((tmp_path / "nq.jsonl").read_text().splitlines()) == len(METHODS)
+    text = "".join(path.read_text() for path in tmp_path.glob("*.json*"))
+    assert "Oda" not in text and "Tromso" not in text
+    assert benchmark_report(tmp_path) != benchmark_report(tmp_path / "absent")
+
+
+def test_shipped_outcomes_give_the_gate_figures_of_their_study(tmp_path, monkeypatch):
+    without_umap(monkeypatch)
+    source = planted_study("nq")
+    ship_outcomes(source, tmp_path)
+    expected = report.study_report(source)["gate"]
+    rows = benchmark_report(tmp_path)["rows"]
+    assert rows["nq"]["gate"] == rows["in_domain"]["gate"] == expected
+    assert any(areas["auroc"] for areas in expected.values())
+    assert not any(areas["auroc"] for areas in rows["out_of_domain"]["gate"].values())
+
+
+def test_a_question_with_a_method_still_to_run_is_not_shipped(tmp_path):
+    questions = [Question(key, f"Where was {key} raised?", ("Tromso",)) for key in ("Oda", "Ivo")]
+    runtime = runtime_of(script(knows("Tromso", "Tromso")))
+    run_study(runtime, "nq", questions[:1], LIBRARY, METHODS, Settings())
+    ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, ["none"], Settings()), tmp_path)
+    assert benchmark_report(tmp_path)["rows"]["nq"]["questions"] == 1
+
+
+def ship_part(folder, home, keys, monkeypatch, add, k=3):
+    monkeypatch.setenv("SKILLRAG_HOME", str(folder / home))
+    questions = [Question(key, f"Where was {key} raised?", ("Tromso",)) for key in keys]
+    runtime = runtime_of(script(knows("Tromso", "Tromso")))
+    ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, METHODS, Settings(k=k)), folder, add)
+    return [
+        [json.loads(line)[key] for line in (folder / name).read_text().splitlines()]
+        for name, key in (("nq.jsonl", "id"), ("nq-gate.jsonl", "question"))
+    ]
+
+
+def test_a_benchmark_run_in_parts_holds_each_question_once(tmp_path, monkeypatch):
+    ship_part(tmp_path, "a", ["Oda", "Ivo"], monkeypatch, add=True)
+    in_parts = ship_part(tmp_path, "b", ["Ivo", "Una"], monkeypatch, add=True)
+    assert all(set(keys) == {"Oda", "Ivo", "Una"} for keys in in_parts)
+    assert in_parts == ship_part(tmp_path, "c", ["Oda", "Ivo", "Una"], monkeypatch, add=False)
+    replaced = ship_part(tmp_path, "d", ["Una"], monkeypatch, add=False)
+    assert all(set(keys) == {"Una"} for keys in replaced)
+
+
+def test_a_part_with_other_settings_is_refused_and_nothing_changes(tmp_path, monkeypatch):
+    ship_part(tmp_path, "a", ["Oda"], monkeypatch, add=True)
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.json*")}
+    with pytest.raises(SkillRagError, match="another setup"):
+        ship_part(tmp_path, "b", ["Ivo"], monkeypatch, add=True, k=2)
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.json*")} == before
