@@ -15,6 +15,9 @@ from skillrag.settings import Settings
 States = NDArray[np.float32]
 """One pooled hidden state per probed layer: layers by hidden size."""
 
+Metadata = tuple[tuple[str, str], ...]
+"""Keys with their values, as pairs so that a passage can be hashed. A list repeats its key."""
+
 Outcome = Literal["answered", "abstained", "unsure"]
 
 _KeptOutOfJson = Annotated[
@@ -127,6 +130,8 @@ class Passage:
     """The end of the text that did not fit the token budget."""
     source: str = ""
     """Where it stands in the user's files, such as `handbook.pdf, page 3`."""
+    metadata: Metadata = ()
+    """Its record's other fields, or its document's front matter. The model never sees them."""
 
 
 @dataclass(frozen=True)
