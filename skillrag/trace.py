@@ -109,6 +109,15 @@ class Question:
     """The data set or topic that the question comes from."""
     wrong_answers: tuple[str, ...] = ()
     """Answers that the user marked as wrong."""
+    alternatives: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    """Groups of passage ids, any one of which serves as well as the group's member in `support`."""
+
+    @property
+    def needs(self) -> tuple[tuple[str, ...], ...]:
+        """For each piece of support, the ids of the passages of which any one will do."""
+        groups = [it for it in self.alternatives if not set(it).isdisjoint(self.support)]
+        grouped = {id_ for group in groups for id_ in group}
+        return tuple(dict.fromkeys([*groups, *((it,) for it in self.support if it not in grouped)]))
 
     @property
     def unanswerable(self) -> bool:
