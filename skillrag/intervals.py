@@ -1,6 +1,7 @@
 """95% intervals. Whole questions are resampled, since one question's rounds are not independent."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +10,31 @@ from skillrag.trace import Estimate
 
 _RESAMPLES = 2000
 _Z = 1.959964
+_SIGNED = (-1.0, 1.0)
+
+Bounds = tuple[float, float]
 
 
-def mean(values: Sequence[float]) -> Estimate | None:
-    """The mean of one value per question, with a percentile bootstrap interval."""
+def mean(values: Sequence[float], bounds: Bounds | None = None) -> Estimate | None:
+    """The mean of one value per question, with a percentile bootstrap interval.
+
+    `bounds` are the least and the greatest value possible. By default they are 0 and 1, -1 and 1
+    if a value is negative, and for larger values they reach twice as far as the largest.
+    """
     if not values:
         return None
     data, random = np.asarray(values, dtype=float), np.random.default_rng(0)
+    if bounds is None:
+        largest = float(np.abs(data).max())
+        reach = 1.0 if largest <= 1 else 2 * largest
+        bounds = (-reach if data.min() < 0 else 0.0, reach)
     means = [random.choice(data, (100, len(data))).mean(1) for _ in range(_RESAMPLES // 100)]
-    return percentile_interval(data.mean(), means, len(data))
+    return _widened(percentile_interval(data.mean(), means, len(data), bounds), bounds)
+
+
+def difference(values: Sequence[float]) -> Estimate | None:
+    """The mean of one difference per question between two shares or scores."""
+    return mean(values, _SIGNED)
 
 
 def share(outcomes: Sequence[float]) -> Estimate | None:
@@ -44,7 +61,7 @@ def auroc(right: ArrayLike, scores: ArrayLike, questions: ArrayLike) -> Estimate
     beaten = (rights * (wrongs.cumsum(1) - wrongs / 2)).sum(1)
     with np.errstate(invalid="ignore"):
         areas = beaten / (rights.sum(1) * wrongs.sum(1))
-    return percentile_interval(areas[0], areas[1:], len(np.unique(questions)))
+    return percentile_interval(areas[0], areas[1:], len(np.unique(questions)), (0.0, 1.0))
 
 
 def resampled_counts(questions: ArrayLike) -> np.ndarray:
@@ -54,6 +71,20 @@ def resampled_counts(questions: ArrayLike) -> np.ndarray:
     return random.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 2)[:, groups]
 
 
-def percentile_interval(value: float, resampled: ArrayLike, n: int) -> Estimate:
+def percentile_interval(
+    value: float, resampled: ArrayLike, n: int, bounds: Bounds = _SIGNED
+) -> Estimate:
     low, high = np.nanpercentile(np.asarray(resampled, dtype=float), [2.5, 97.5])
-    return Estimate(float(value), float(low), float(high), n)
+    estimate = Estimate(float(value), float(low), float(high), n)
+    return _widened(estimate, bounds) if np.isclose(low, high) else estimate
+
+
+def _widened(estimate: Estimate, bounds: Bounds) -> Estimate:
+    """With room for questions unlike any seen, which resampling cannot imagine.
+
+    Their share may be as large as the top of Wilson's interval for 0 of n, and they may lie at
+    either bound.
+    """
+    value, unseen = estimate.value, _Z**2 / (estimate.n + _Z**2)
+    low, high = (value + unseen * (bound - value) for bound in bounds)
+    return replace(estimate, low=min(estimate.low, low), high=max(estimate.high, high))

@@ -86,7 +86,7 @@ def compare_retrievers(
             unavailable[name] = one_line(error)
         else:
             gains = [share - baseline.found[id_] for id_, share in result.found.items()]
-            results.append(replace(result, gain=intervals.mean(gains)))
+            results.append(replace(result, gain=intervals.difference(gains)))
     return Comparison(tuple(results), unavailable)
 
 

@@ -129,7 +129,7 @@ def test_the_command_uses_a_spreadsheet_and_marks(office, toys, tmp_path, json_o
     assert (alone["questions"], alone["recall"]) == (1, 1)
     compared = json_of("recall", sheet, *flags, "--compare")["retrievers"]
     assert (compared["bm25"]["recall"], compared["hybrid --rerank"]["recall"]) == (0.5, 1)
-    assert compared["dense"]["intervals"]["gain"] == [0, 1]
+    assert compared["dense"]["intervals"]["gain"] == pytest.approx([-0.49, 1], abs=0.01)
     assert main(["recall", str(sheet), *flags, "--compare", "--retriever", "dense"]) == 0
     printed = capsys.readouterr().out
     assert "dense      1.00 [0.34, 1.00]" in printed
