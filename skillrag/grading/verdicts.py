@@ -1,41 +1,97 @@
-"""An attempt against what is known about its question."""
+"""An attempt, or a whole run, against what is known about its question. A mark always wins."""
 
-from skillrag.grading.scoring import normalise, score
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+from skillrag.grading.judgement import NO_REFERENCE, Judgement
+from skillrag.grading.matching import match
+from skillrag.grading.refusals import REFUSAL, is_refusal
 from skillrag.trace import Question, Trace
+
+JUDGE = 1
+"""Raise it when a verdict could change, so that results made from verdicts are made again."""
+
+_TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
+_ORNAMENT = regex.compile(r"""^[\s"'`]*(?:(?:a|an|the) (?=\w))?|[\s"'`.,!?。]+$""")
+
+
+@lru_cache(maxsize=100_000)
+def judgement(answer: str, question: Question) -> Judgement:
+    key = answer_key(answer)
+    if key in map(answer_key, question.wrong_answers):
+        return Judgement.certain(False, "This answer was marked wrong.", "mark")
+    if key and key in map(answer_key, question.answers):
+        return Judgement.certain(True, "It is the same as a known answer.")
+    # "It cannot be determined" may be what the reference says too.
+    if is_refusal(answer) and not any(map(is_refusal, question.answers)):
+        return refusal_judgement(question)
+    if question.answers:
+        return match(answer, question.answers, question.question)
+    if question.unanswerable:
+        return Judgement.certain(False, "It answers a question that has no answer.")
+    return NO_REFERENCE
+
+
+def refusal_judgement(question: Question) -> Judgement:
+    """Was it right to decline this question?"""
+    if answer_key(REFUSAL) in map(answer_key, question.wrong_answers):
+        return Judgement.certain(False, "Declining was marked wrong.", "mark")
+    if question.unanswerable or any(map(is_refusal, question.answers)):
+        return Judgement.certain(True, "It declines a question that has no answer.")
+    if question.answers:
+        return Judgement.certain(False, "It declines a question that has an answer.")
+    return NO_REFERENCE
+
+
+def run_judgement(trace: Trace, question: Question) -> Judgement:
+    """A run that declined is judged as declining, whatever its untrusted guess was."""
+    found = judgement(final_answer(trace), question)
+    # Version 0.1.0 stored "this run is wrong" as a mark on its guess.
+    if found == NO_REFERENCE and judge(trace.answer, question) is False:
+        return Judgement.certain(False, "It declines, and its guess was marked wrong.", "mark")
+    return found
+
+
+def final_answer(trace: Trace) -> str:
+    """What the run told its user, and so what a mark on the run is about."""
+    return trace.answer if trace.outcome == "answered" else REFUSAL
+
+
+def declined(trace: Trace) -> bool:
+    """The run gave no answer, or its answer is a refusal in words."""
+    return is_refusal(final_answer(trace))
 
 
 def judge(answer: str, question: Question) -> bool | None:
-    """Right, wrong, or None where nobody knows. A mark wins over the automatic score (ACC)."""
-    if answer_key(answer) in map(answer_key, question.wrong_answers):
-        return False
-    if not question.gradable:
-        return None
-    # ACC alone would fail a known answer such as "A", which normalises to nothing.
-    same = answer_key(answer) in map(answer_key, question.answers)
-    return same or bool(score(answer, question.answers).acc)
+    """Right, wrong, or None where the judge cannot tell or there is no reference."""
+    return judgement(answer, question).right
 
 
 def is_right(answer: str, question: Question) -> bool:
-    """Known to be right. Every answer to an unanswerable question is wrong."""
+    """Known to be right."""
     return judge(answer, question) is True
 
 
+def ended_right(trace: Trace, question: Question) -> bool | None:
+    """None where nobody knows."""
+    return run_judgement(trace, question).right
+
+
+def rightly_declined(trace: Trace, question: Question) -> bool:
+    return declined(trace) and ended_right(trace, question) is True
+
+
 def answer_key(answer: str) -> str:
-    """What two spellings of one answer share."""
-    return normalise(answer) or answer.strip().lower()
+    """What two spellings of one answer share. Signs stay, since 1.5 is not 15, nor != ==."""
+    text = " ".join(unicodedata.normalize("NFKC", answer).translate(_TYPOGRAPHY).split())
+    # -r and -R are different flags.
+    text = regex.sub(r"(?<!\S)-\w\b(*SKIP)(*FAIL)|\p{Lu}+", lambda it: it[0].casefold(), text)
+    return _ORNAMENT.sub("", text) or text
 
 
 def support_found(trace: Trace, question: Question) -> float:
     """The share of the known support that reached some attempt's prompt."""
     seen = {passage.id for round_ in trace.rounds for passage in round_.passages}
     return len(seen.intersection(question.support)) / len(set(question.support))
-
-
-def ended_right(trace: Trace, question: Question) -> bool | None:
-    """None where nobody knows."""
-    return rightly_declined(trace, question) or judge(trace.answer, question)
-
-
-def rightly_declined(trace: Trace, question: Question) -> bool:
-    """To decline an unanswerable question is right, whatever the guess."""
-    return question.unanswerable and trace.outcome != "answered"

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from skillrag.errors import SkillRagError
-from skillrag.grading.verdicts import answer_key
+from skillrag.grading.refusals import REFUSAL, is_refusal
+from skillrag.grading.verdicts import answer_key, final_answer
 from skillrag.settings import checked_question
 from skillrag.storage.database import Database
 from skillrag.storage.home import checked_name, home
 from skillrag.study.store import Study
-from skillrag.trace import Question
+from skillrag.trace import Question, Trace
 
 FORMAT = 1
 _MAX_CHARACTERS = 2000
@@ -30,7 +31,7 @@ class Mark:
     question: str
     kind: Literal["answer", "support"]
     value: str
-    """An answer, or a passage's id."""
+    """An answer, which may be a refusal, or a passage's id."""
     verdict: bool
     """The answer is right, or the passage is support."""
 
@@ -40,7 +41,17 @@ def mark_answer(collection_name: str, question_text: str, answer: str, right: bo
     answer = " ".join(_checked(answer, "answer").split())
     if right and not answer:
         raise SkillRagError("A blank answer cannot be marked right.")
-    _put(collection_name, question_text, "answer", answer_key(answer), answer, right)
+    _put(collection_name, question_text, "answer", answer, right)
+
+
+def mark_refusal(collection_name: str, question_text: str, right: bool | None) -> None:
+    """Right makes the question unanswerable, and wrong makes it answerable."""
+    mark_answer(collection_name, question_text, REFUSAL, right)
+
+
+def mark_run(collection_name: str, trace: Trace, right: bool | None) -> None:
+    """Marks the run's answer, or its refusal if it declined: never its untrusted guess."""
+    mark_answer(collection_name, trace.question, final_answer(trace), right)
 
 
 def mark_support(
@@ -49,7 +60,7 @@ def mark_support(
     """False also overrules support given in a file of questions. None withdraws the mark."""
     if not _checked(passage_id, "passage id").strip():
         raise SkillRagError("The passage id is blank.")
-    _put(collection_name, question_text, "support", passage_id, passage_id, on)
+    _put(collection_name, question_text, "support", passage_id, on)
 
 
 def clear_marks(collection_name: str, question_text: str) -> None:
@@ -87,7 +98,7 @@ def marked_questions(collection_name: str) -> list[Question]:
         for key, text in texts.items()
     ]
     marked = with_marks(bare, collection_name)
-    return [each for each in marked if each.answers or each.support or each.wrong_answers]
+    return [each for each in marked if each.gradable or each.support or each.wrong_answers]
 
 
 def marks_version(collection_name: str) -> int:
@@ -109,26 +120,45 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
         return [answer for answer in answers if answer_key(answer) not in judged]
 
     support = dict.fromkeys([*question.support, *said("support", True)])
-    right = said("answer", True)
+    # A refusal is no reference for other answers: it says whether the question has one.
+    right = [answer for answer in said("answer", True) if not is_refusal(answer)]
+    kind = question.kind
+    if any(map(is_refusal, said("answer", True))):
+        kind = "unanswerable"
+    elif question.unanswerable and (right or any(map(is_refusal, said("answer", False)))):
+        kind = None
     return replace(
         question,
         answers=(*unjudged(question.answers), *right),
         wrong_answers=(*unjudged(question.wrong_answers), *said("answer", False)),
         support=tuple(id_ for id_ in support if id_ not in said("support", False)),
-        kind=None if right and question.unanswerable else question.kind,
+        kind=kind,
     )
 
 
-def _put(
-    collection: str, question: str, kind: str, key: str, value: str, verdict: bool | None
-) -> None:
+def _put(collection: str, question: str, kind: str, value: str, verdict: bool | None) -> None:
     checked_name(collection, "collection")
     question = checked_question(question)
-    row = [collection, _question_key(question), kind, key, question, value, verdict]
+    place, key = [collection, _question_key(question), kind], _key(kind, value)
     database = _database()
     database.create(_SCHEMA)
     with database.transaction() as connection:
-        connection.execute("REPLACE INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        # Version 0.1.0 keyed an answer without its punctuation, so rows are found by value.
+        rows = connection.execute(
+            "SELECT serial, value FROM marks WHERE (collection, question_key, kind) = (?, ?, ?)",
+            place,
+        )
+        earlier = [(serial,) for serial, old in rows.fetchall() if _key(kind, old) == key]
+        connection.executemany("DELETE FROM marks WHERE serial = ?", earlier)
+        connection.execute(
+            "REPLACE INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            [*place, key, question, value, verdict],
+        )
+
+
+def _key(kind: str, value: str) -> str:
+    # The prefix keeps "15" from replacing the row that version 0.1.0 keyed so for "1.5".
+    return f"answer: {answer_key(value)}" if kind == "answer" else value
 
 
 def _select(query: str, collection: str) -> list[Any]:

@@ -1,11 +1,13 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from skillrag.analysis.metrics import measure
 from skillrag.errors import SkillRagError
-from skillrag.grading.verdicts import judge
+from skillrag.grading.refusals import REFUSAL
+from skillrag.grading.verdicts import declined, ended_right, judge
 from skillrag.study import marks
 from skillrag.trace import Question
 from tests.scripted import run, script
@@ -87,3 +89,49 @@ def test_a_newer_store_is_named(home):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(SkillRagError, match="upgrade"):
         marked()
+
+
+def declining_run():
+    trace = run(script(lambda task: ("Answer: Tom", 0.01)), BARE.question)
+    assert (trace.answer, declined(trace)) == ("Tom", True)
+    return trace
+
+
+def test_marking_a_run_that_declined_marks_the_refusal_and_not_its_guess():
+    trace = declining_run()
+    marks.mark_run("library", trace, True)
+    assert marks.marks_of("library") == [marks.Mark(BARE.question, "answer", REFUSAL, True)]
+    assert (marked().answers, marked().unanswerable) == ((), True)
+    assert (ended_right(trace, marked()), judge("Tom", marked())) == (True, False)
+    assert [each.unanswerable for each in marks.marked_questions("library")] == [True]
+    marks.clear_marks("library", BARE.question)
+    assert ended_right(trace, marked()) is None
+
+
+@pytest.mark.parametrize(
+    ("known", "unmarked"),
+    [(replace(BARE, answers=("Tom",)), False), (replace(BARE, kind="unanswerable"), True)],
+)
+def test_a_mark_on_the_refusal_wins_over_the_question_file(known, unmarked):
+    trace = declining_run()
+    assert ended_right(trace, known) is unmarked
+    marks.mark_refusal("library", BARE.question, not unmarked)
+    assert ended_right(trace, marked(known)) is not unmarked
+    assert judge("I don't know.", marked(known)) is not unmarked
+
+
+@pytest.mark.parametrize("pair", [("1.5", "15"), ("x == 1", "x != 1"), ("ls -r", "ls -R")])
+def test_answers_that_differ_in_a_sign_have_their_own_marks(pair):
+    marks.mark_answer("library", BARE.question, pair[0], True)
+    marks.mark_answer("library", BARE.question, pair[1], False)
+    assert [judge(answer, marked()) for answer in pair] == [True, False]
+
+
+def test_a_mark_under_the_key_of_version_0_1_0_is_replaced_by_its_own_answer_only(home):
+    marks.mark_answer("library", BARE.question, "1.5", True)
+    with closing(sqlite3.connect(home / "marks.sqlite")) as connection, connection:
+        connection.execute("UPDATE marks SET key = '15'")
+    marks.mark_answer("library", BARE.question, "15", False)
+    assert len(marks.marks_of("library")) == 2
+    marks.mark_answer("library", BARE.question, "1.5", None)
+    assert [mark.value for mark in marks.marks_of("library")] == ["15"]

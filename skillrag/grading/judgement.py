@@ -1,0 +1,28 @@
+"""What the judge says of one answer."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Basis = Literal["mark", "rule", "model", "cannot tell", "no reference"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    right: bool | None
+    """None where the judge cannot tell, or there is no reference: `basis` says which."""
+    score: float | None
+    """From 0 to 1, how likely a person is to accept the answer. None without a reference."""
+    reason: str
+    basis: Basis = "rule"
+
+    @classmethod
+    def certain(cls, right: bool, reason: str, basis: Basis = "rule") -> "Judgement":
+        return cls(right, float(right), reason, basis)
+
+    @property
+    def cannot_tell(self) -> bool:
+        """There is a reference, and a person has to compare the answer with it."""
+        return self.basis == "cannot tell"
+
+
+NO_REFERENCE = Judgement(None, None, "The question has no reference answer.", "no reference")

@@ -1,0 +1,36 @@
+"""Telling a refusal from an answer."""
+
+import regex
+
+REFUSAL = "I could not find this."
+"""What a run says when it declines. A mark on a refusal is a mark on this answer."""
+
+_SOURCE = r"(?:passages?|context|documents?|documentation|docs|texts?|sources?|information)"
+_REFUSING = regex.compile(
+    rf"""\b(?:i|we)(?:'m|\ am|\ are)?\ (?:really\ |simply\ )?
+        (?:do\ not|don't|did\ not|didn't|can\ ?not|can't|could\ not|couldn't|not|(?:was\ )?unable)
+        \ (?:able\ )?(?:to\ )?
+        (?:know|find|answer|say|tell|determine|provide|locate|see|sure|certain|aware|have|help)\b
+    | \b{_SOURCE}(?:\ \w+){{0,2}}\ (?:do(?:es)?\ not|do(?:es)?n't)
+        \ (?:say|state|mention|specify|contain|provide|include|cover|answer|give|indicate)\b
+    | \b(?:not\ enough|insufficient|(?:^|there\ is\ )no(?:\ \w+)?)\ (?:information|context)\b
+    | \bnot\ (?:\w+\ ){{1,2}}(?:in|by)\ the\ (?:\w+\ )?{_SOURCE}\b
+    | \bcan(?:\ ?not|'t)\ be\ (?:answered|determined\ from)\b
+    | ^\W*(?:unknown|unanswerable|no\ answer|no\ idea|can(?:\ ?not|'t)\ be\ determined
+        |not\ (?:sure|known|found|stated|mentioned|specified|provided|given))\W*$
+    | 我不知道|^不知道|无法(?:回答|确定)|(?:没有|未能?)(?:找到|提及|提到)相关|文档中?(?:没有|未)""",
+    regex.VERBOSE,
+)
+_CLAUSE = regex.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+|,?\s+(?=but\b|however\b)|，(?=但)")
+_COURTESY = regex.compile(
+    r"\b(?:sorry|apologi[sz]e|please|could you|can you|you (?:may|might) want|as an ai)\b|抱歉"
+)
+
+
+def is_refusal(answer: str) -> bool:
+    """It declines and offers nothing else: "I am not sure, but 1932" is an answer."""
+    clauses = _CLAUSE.split(answer.strip().lower().replace("’", "'"))
+    rest = [clause for clause in clauses if not _REFUSING.search(clause)]
+    return len(rest) < len(clauses) and all(
+        _COURTESY.search(clause) or not clause.strip() for clause in rest
+    )
