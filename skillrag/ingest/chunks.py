@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+
+from semantic_text_splitter import TextSplitter
 
 # In UTF-8 bytes, which follow a model's tokens across scripts better than characters do.
 # Together they fit the 200 tokens that a passage gets in a prompt.
@@ -12,7 +12,9 @@ CHUNK_BYTES = 600
 OVERLAP_BYTES = 160
 
 # The splitter takes quadratic time over text without sentences, so it is fed in pieces.
-_PIECE = 20_000
+_BREAKS = (r"\n(?=\n)", r"\n", r"\.(?= )", "。", " ", ".")
+_PIECE = re.compile("|".join([r"(?s).{1,20000}\Z", *(f".{{10001,19999}}{at}" for at in _BREAKS)]))
+_splitter = TextSplitter.from_callback(lambda text: len(text.encode()), CHUNK_BYTES)
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s+|[。！？]\s*|\n+")
 _WRAP = re.compile(r"(?<=[^\n]{30}[^\n.!?:。！？])\n(?!\n|[-*•–] |\d+[.)] )")
 
@@ -29,8 +31,8 @@ class Section:
 def chunks(text: str) -> Iterator[str]:
     """Each chunk opens with the last sentence of the one before it."""
     lead = ""
-    for piece in _pieces(text):
-        for chunk in _splitter().chunks(piece):
+    for piece in _PIECE.findall(text):
+        for chunk in _splitter.chunks(piece):
             yield f"{lead} {chunk}" if lead else chunk
             lead = last_sentence(chunk)
 
@@ -47,21 +49,3 @@ def unwrapped(text: str) -> str:
     """Text without the line breaks that only kept it inside a margin."""
     tidy = "\n".join(" ".join(line.split()) for line in text.splitlines())
     return _WRAP.sub(" ", re.sub(r"\n{3,}", "\n\n", tidy)).strip()
-
-
-def _pieces(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = start + _PIECE
-        if end < len(text):
-            breaks = (text.rfind(mark, start, end) for mark in ("\n\n", "\n", ". ", "。", " "))
-            end = next((at + 1 for at in breaks if at > start + _PIECE // 2), end)
-        yield text[start:end]
-        start = end
-
-
-@cache
-def _splitter() -> Any:
-    from semantic_text_splitter import TextSplitter
-
-    return TextSplitter.from_callback(lambda text: len(text.encode()), CHUNK_BYTES)

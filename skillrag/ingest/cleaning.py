@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 _DEBRIS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\xad\ufeff]")
-_FENCE = re.compile(r"\s*```\w*\s*")
 
 
 def cleaned(text: str) -> str:
@@ -14,4 +13,4 @@ def cleaned(text: str) -> str:
 
 def is_fence(line: str) -> bool:
     """Whether the line only opens or closes a Markdown code block."""
-    return bool(_FENCE.fullmatch(line))
+    return bool(re.fullmatch(r"\s*```\w*\s*", line))

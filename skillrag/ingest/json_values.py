@@ -1,103 +1,55 @@
-"""JSON, read a value at a time.
-
-One reader serves a JSON array, JSON Lines and values printed one after another, because files
-are often named for the wrong one, and a publisher's array can be too large to load whole.
-"""
+"""JSON and JSON Lines, told apart by their content: files are often named for the wrong one."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from skillrag.errors import SkillRagError
+import ijson
+
+from skillrag.errors import SkillRagError, parsing
 from skillrag.ingest import limits
 from skillrag.ingest.opening import open_text
 
-_BLOCK = 1 << 20
 # Files joined end to end keep their byte-order marks.
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_START = re.compile(r"[^\s\ufeff]")
+_LAST_COMMA = re.compile(r",(?=\s*\]\s*\Z)")
 _decoder = json.JSONDecoder(strict=False)
 
 
 def json_values(path: Path) -> Iterator[tuple[str, Any]]:
     """Each value with its place. The items of a top-level array count as values."""
+    most = limits.RECORD_CHARACTERS
     with open_text(path, limits.DATA_BYTES) as stream:
-        cursor = _Cursor(stream)
-        while start := cursor.peek():
-            if start == "[":
-                yield from _items(cursor)
+        are_lines = re.match(r"\s*\{.*\}[ \t]*\n\s*\{", stream.read(limits.MB))
+        stream.seek(0)
+        read = stream.readline if are_lines else stream.read
+        for line, text in enumerate(iter(lambda: read(most + 1), ""), 1):
+            if len(text) <= most:
+                yield from _values(text if are_lines else _LAST_COMMA.sub("", text), line)
+            elif not are_lines and text.lstrip().startswith("["):
+                stream.seek(0)
+                blocks = ijson.from_iter(iter(lambda: stream.read(limits.MB).encode(), b""))
+                with parsing("JSON"):
+                    yield from _numbered(ijson.items(blocks, "item", use_float=True))
             else:
-                yield f"line {cursor.line}", cursor.value()
+                raise SkillRagError(f"the value at line {line} is over {most:,} characters.")
 
 
-def _items(cursor: "_Cursor") -> Iterator[tuple[str, Any]]:
-    cursor.step()
-    number = 0
-    while cursor.peek() != "]":
-        number += 1
-        yield f"item {number}", cursor.value()
-        if cursor.peek() == ",":
-            cursor.step()
-        elif cursor.peek() != "]":
-            raise SkillRagError(f"line {cursor.line} is not valid JSON (expecting ',' or ']').")
-    cursor.step()
+def _values(text: str, line: int) -> Iterator[tuple[str, Any]]:
+    """The values in a text that starts on this line. Tools such as jq print one after another."""
+    first, start, end = line, 0, 0
+    while found := _START.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = _decoder.raw_decode(text, start)
+        except (RecursionError, ValueError) as error:
+            line = first + text.rstrip().count("\n", 0, getattr(error, "pos", start))
+            why = getattr(error, "msg", "nested too deeply, or too long a number")
+            raise SkillRagError(f"line {line} is not valid JSON ({why.lower()}).") from error
+        yield from _numbered(value) if isinstance(value, list) else [(f"line {line}", value)]
 
 
-class _Cursor:
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream, self._text, self._at = stream, "", 0
-        self.line = 1
-
-    def peek(self) -> str:
-        """The next character that is not white space, or nothing at the end."""
-        while not (found := _NOT_SPACE.search(self._text, self._at)):
-            self._move(len(self._text))
-            if not self._read_more():
-                return ""
-        self._move(found.start())
-        return found.group()
-
-    def step(self) -> None:
-        self._move(self._at + 1)
-
-    def value(self) -> Any:
-        while True:
-            try:
-                value, end = _decoder.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                line = self.line + self._text.count("\n", self._at, error.pos)
-                # Only a fault at the very end of what was read can be cured by reading on.
-                cut_short = error.pos > len(self._text) - 16 or "Unterminated" in error.msg
-                if cut_short and self._read_more():
-                    continue
-                where = f"line {line}"
-                if line != self.line:
-                    where = f"the value from line {self.line} to line {line}"
-                why = error.msg.removesuffix(" at").removesuffix(" starting").lower()
-                raise SkillRagError(f"{where} is not valid JSON ({why}).") from error
-            except (RecursionError, ValueError) as error:
-                raise SkillRagError(
-                    f"line {self.line} is nested too deeply or holds too long a number."
-                ) from error
-            # A number near the end of a block may go on in the next.
-            if end < len(self._text) - 2 or not self._read_more():
-                self._move(end)
-                return value
-
-    def _move(self, to: int) -> None:
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        held = len(self._text) - self._at
-        if held > limits.RECORD_CHARACTERS:
-            raise SkillRagError(
-                f"the value at line {self.line} is over {limits.RECORD_CHARACTERS / limits.MB:,g} "
-                "MB, the limit for one record: save the file as JSON Lines."
-            )
-        # Doubling keeps the cost of parsing a large value again and again linear.
-        more = self._stream.read(max(_BLOCK, held))
-        if more:
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
+def _numbered(items: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"item {number}", item) for number, item in enumerate(items, 1))

@@ -44,7 +44,7 @@ def read_passages(path: Path, label: str, warn: Callable[[str], None]) -> Iterat
     """`label` names the file in citations and ids. `warn` hears of parts that were left out."""
     check_readable(path)
     empty = True
-    for passage in _passages(path, label, warn):
+    for passage in _chunked(_sections(path, warn, label), label):
         if any(map(str.isalnum, passage.text or passage.title)):
             empty = False
             yield passage
@@ -52,20 +52,16 @@ def read_passages(path: Path, label: str, warn: Callable[[str], None]) -> Iterat
         raise SkillRagError("it holds no text.")
 
 
-def _passages(path: Path, label: str, warn: Callable[[str], None]) -> Iterator[Passage]:
+def _sections(path: Path, warn: Callable[[str], None], label: str) -> Iterable[Passage | Section]:
     suffix = suffix_of(path)
     if suffix in JSON + DELIMITED + SHEETS:
-        return _chunked(record_passages(path, label), label)
-    if suffix == ".pdf":
-        return _chunked(pdf_sections(path, warn), label)
-    if suffix == ".docx":
-        return _chunked(docx_sections(path), label)
-    if suffix in _MARKDOWN:
-        return _chunked(markdown_sections(path), label)
-    if suffix in _HTML:
-        return _chunked(html_sections(path), label)
+        return record_passages(path, label)
+    if suffix in (".pdf", ".docx"):
+        return pdf_sections(path, warn) if suffix == ".pdf" else docx_sections(path)
+    if suffix in _MARKDOWN + _HTML:
+        return html_sections(path) if suffix in _HTML else markdown_sections(path)
     with open_text(path, limits.TEXT_BYTES) as stream:
-        return _chunked([Section(plain_name(path).stem, "", unwrapped(stream.read()))], label)
+        return [Section(plain_name(path).stem, "", unwrapped(stream.read()))]
 
 
 def _chunked(sections: Iterable[Passage | Section], label: str) -> Iterator[Passage]:

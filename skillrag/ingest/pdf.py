@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 
@@ -23,14 +24,12 @@ def pdf_sections(path: Path, warn: Callable[[str], None]) -> Iterator[Section]:
     if empty := [str(number) for number, page in enumerate(pages, 1) if not page]:
         listed = ", ".join(empty[:10]) + (" and more" if len(empty) > 10 else "")
         warn(f"no text on page{'s' if len(empty) > 1 else ''} {listed} (blank or scanned).")
-    before = ""
-    for number, page in enumerate(pages, 1):
+    for number, (before, page) in enumerate(pairwise(["", *pages]), 1):
         # A sentence that runs over a page break is made whole on the second page.
         runs_on = before and page[:1].islower()
         lead = f"{last_sentence(_PAGE_NUMBER.sub('', before))} " if runs_on else ""
         # Not the title in the metadata, which is too often a template's or a printer's.
         yield Section(plain_name(path).stem, f"page {number}", lead + page)
-        before = page
 
 
 def _pages(path: Path) -> list[str]:

@@ -6,13 +6,16 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice, zip_longest
+from itertools import chain, count, islice, zip_longest
 from pathlib import Path
+from statistics import median_high
 from typing import Any
+
+from clevercsv import Detector
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
-from skillrag.ingest.cleaning import is_fence
+from skillrag.ingest.cleaning import cleaned, is_fence
 from skillrag.ingest.opening import open_office, open_text
 from skillrag.ingest.record import Names, Record, as_text, folded
 
@@ -20,9 +23,10 @@ Row = tuple[int, list[str]]
 """A row's number, as a spreadsheet shows it, and its cells."""
 
 _TOP_ROWS = 30
-_TOP_LINES = 500
 # A single column has no separator, and its commas are text: a control character stands for that.
-_SEPARATORS = "\x1f,;\t|"
+_ONE_COLUMN, _SEPARATORS = "\x1f", list(",;\t|")
+# In a TSV or a single column, a cell may open with a quotation that is part of its text.
+_QUOTED_WORDS = re.compile(r'(?:^|\t)"[^"\t]+"[^"\t\n]')
 _UNIT = re.compile(r"[^\d\s]{1,8}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
@@ -30,10 +34,21 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 def delimited_records(path: Path, known: Names) -> Iterator[Record]:
     csv.field_size_limit(limits.RECORD_CHARACTERS)
     with open_text(path, limits.DATA_BYTES) as stream:
-        top = list(islice(stream, _TOP_LINES))
-        separator = max(_SEPARATORS, key=lambda separator: _fit(top, separator, known))
-        rows = _rows(chain(top, stream), separator, _quoted(top, separator))
-        yield from _records(rows, known, "", separator)
+        top = list(islice(stream, _TOP_ROWS * 2))
+        found = Detector().detect(cleaned("".join(top)[:20_000]), delimiters=_SEPARATORS)
+        separator = (found and found.delimiter) or max(_SEPARATORS, key="".join(top[:1]).count)
+        rows = list(filter(_filled, csv.reader(top, delimiter=separator))) or [[""]]
+        if len(rows[_header_at(rows, known)]) == 1 or median_high(map(len, rows)) == 1:
+            separator = _ONE_COLUMN
+        quote = None if separator in "\t\x1f" and any(map(_QUOTED_WORDS.search, top)) else '"'
+        # Without `strict`, one unclosed quote silently swallows the rows after it.
+        form: dict[str, Any] = {"delimiter": separator, "quotechar": quote, "strict": True}
+        numbers, reader = count(1), csv.reader(chain(top, stream), skipinitialspace=True, **form)
+        try:
+            yield from _records(zip(numbers, reader, strict=False), known, "", separator)
+        except csv.Error as error:
+            problem = "has a quotation mark that is unclosed or out of place"
+            raise SkillRagError(f"row {next(numbers) - 1} {problem} ({error}).") from error
 
 
 def sheet_records(path: Path, known: Names) -> Iterator[Record]:
@@ -145,50 +160,6 @@ def _filled(cells: Iterable[str]) -> int:
 
 def _named(cells: Iterable[str], known: Names) -> int:
     return sum(folded(cell) in known for cell in cells if len(cell) < 40)
-
-
-def _fit(lines: list[str], separator: str, known: Names) -> tuple[int, float, int]:
-    """How well a separator explains the top of a file: by names, even rows, then columns."""
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    top = list(islice(filter(_filled, rows), _TOP_ROWS))
-    if not top:
-        return 0, 0, 0
-    header, *body = top[_header_at(top, known) :]
-    even = sum(len(cells) == len(header) for cells in [header, *body]) / len(top)
-    if len(header) == 1:
-        # Better than a separator that only some rows hold, worse than one that most do.
-        return _named(header, known), 0.5, 1
-    return _named(header, known), even, len(header)
-
-
-def _quoted(lines: list[str], separator: str) -> bool:
-    """Whether quotation marks enclose cells. In a TSV or a single column they may be text."""
-    if separator in "\t\x1f":
-        try:
-            list(csv.reader(lines, delimiter=separator, strict=True))
-        except csv.Error as error:
-            # The sample may end inside a cell, which is no fault.
-            return "end of data" in str(error)
-    return True
-
-
-def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
-    # Without `strict`, one unclosed quote silently swallows the rows after it.
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, cells
-    except csv.Error as error:
-        raise SkillRagError(
-            f"row {number + 1} has a quotation mark that is unclosed or out of place ({error})."
-        ) from error
 
 
 def _shown(cell: Any) -> str:

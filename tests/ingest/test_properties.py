@@ -1,8 +1,10 @@
 """Chunks and question files, for any input."""
 
 import csv
+import html
 import io
 import json
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -80,29 +82,62 @@ def check_usable(questions):
         json.dumps(vars(question), ensure_ascii=False).encode()
 
 
+def accepted(check, inputs, examples=100):
+    """The share of the inputs that `check` gets through. A refusal is allowed, a crash is not."""
+    outcomes = []
+
+    @settings(max_examples=examples, derandomize=True)
+    @given(inputs)
+    def attempt(value):
+        outcomes.append(False)
+        with suppress(SkillRagError):
+            check(value)
+            outcomes[-1] = True
+
+    attempt()
+    return sum(outcomes) / len(outcomes)
+
+
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".txt"])
-@settings(max_examples=150)
-@given(content=CONTENT)
-def test_any_file_gives_usable_questions_or_a_reason(suffix, content):
-    with suppress(SkillRagError):
-        check_usable(read(read_questions, suffix, content))
+def test_any_file_gives_usable_questions_or_a_reason(suffix):
+    start = written([("A?", "b")], suffix).encode()
+    inputs = CONTENT | (st.just(b"") | JUMBLE).map(lambda rest: start + rest)
+    inputs |= PAIRS.map(lambda pairs: written(pairs, suffix).encode())
+    assert 0.03 < accepted(lambda it: check_usable(read(read_questions, suffix, it)), inputs) < 1
 
 
-@given(st.text(st.characters()))
-def test_any_pasted_text_gives_usable_questions_or_a_reason(text):
-    with suppress(SkillRagError):
-        check_usable(pasted_questions(text))
+def test_any_pasted_text_gives_usable_questions_or_a_reason():
+    assert accepted(lambda text: check_usable(pasted_questions(text)), st.text()) > 0.5
+
+
+def passages(path):
+    return list(read_passages(path, path.name, print))
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".md", ".html"])
-@given(content=CONTENT)
-def test_any_file_gives_storable_passages_or_a_reason(suffix, content):
-    with suppress(SkillRagError):
-        for passage in read(
-            lambda path: list(read_passages(path, path.name, print)), suffix, content
-        ):
+def test_any_file_gives_storable_passages_or_a_reason(suffix):
+    def check(content):
+        for passage in read(passages, suffix, content):
             assert passage.id and f"{passage.title}{passage.text}".strip()
-            json.dumps(vars(passage), ensure_ascii=False).encode()
+            json.dumps([passage.id, passage.title, passage.text], ensure_ascii=False).encode()
+
+    assert 0.05 < accepted(check, CONTENT) < 1
+
+
+LAYOUTS = {
+    ".txt": lambda text: f"{text}\n\n",
+    ".md": lambda text: re.sub(r"([^\w\s😀])", r"\\\1", text) + "\n\n",
+    ".html": lambda text: f"<p>{html.escape(text)}</p>",
+    ".jsonl": lambda text: json.dumps({"text": text}) + "\n",
+}
+
+
+@pytest.mark.parametrize("suffix", LAYOUTS)
+@given(paragraphs=st.lists(PHRASES.map("Say {}".format), min_size=1, max_size=4))
+def test_documents_are_read_as_they_were_written(suffix, paragraphs):
+    content = "".join(map(LAYOUTS[suffix], paragraphs)).encode()
+    text = "\n\n".join(passage.text for passage in read(passages, suffix, content))
+    assert text == "\n\n".join(paragraphs)
 
 
 RUNS = st.tuples(
