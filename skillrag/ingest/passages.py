@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
-from skillrag.ingest.chunks import Section, chunks, unwrapped
+from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking, Section, chunks, unwrapped
 from skillrag.ingest.cleaning import cleaned
 from skillrag.ingest.markup import docx_sections, html_sections, markdown_sections
 from skillrag.ingest.opening import open_text, plain_name, suffix_of
@@ -14,6 +14,9 @@ from skillrag.ingest.publishers import content_id
 from skillrag.ingest.record_passages import record_passages
 from skillrag.ingest.records import DELIMITED, JSON, SHEETS
 from skillrag.trace import Passage
+
+READERS_VERSION = 2
+"""Raised whenever the same file gives other passages. Release 0.1.0 read as version 1."""
 
 _PLAIN = (".txt", ".text", ".rst")
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -40,11 +43,13 @@ def check_readable(path: Path) -> None:
     limits.check_size(path.stat().st_size, SIZE_LIMITS[suffix])
 
 
-def read_passages(path: Path, label: str, warn: Callable[[str], None]) -> Iterator[Passage]:
+def read_passages(
+    path: Path, label: str, warn: Callable[[str], None], chunking: Chunking = DEFAULT_CHUNKING
+) -> Iterator[Passage]:
     """`label` names the file in citations and ids. `warn` hears of parts that were left out."""
     check_readable(path)
     empty = True
-    for passage in _chunked(_sections(path, warn, label), label):
+    for passage in _chunked(_sections(path, warn, label), label, chunking):
         if any(map(str.isalnum, passage.text or passage.title)):
             empty = False
             yield passage
@@ -64,12 +69,15 @@ def _sections(path: Path, warn: Callable[[str], None], label: str) -> Iterable[P
         return [Section(plain_name(path).stem, "", unwrapped(stream.read()))]
 
 
-def _chunked(sections: Iterable[Passage | Section], label: str) -> Iterator[Passage]:
+def _chunked(
+    sections: Iterable[Passage | Section], label: str, chunking: Chunking
+) -> Iterator[Passage]:
     for section in sections:
         if isinstance(section, Passage):
             yield section
             continue
         source = f"{label}, {section.place}" if section.place else label
         title = cleaned(section.title)
-        for text in chunks(cleaned(section.text)):
-            yield Passage(f"{label}#{content_id(title, text)}", title, text, source=source)
+        for text in chunks(cleaned(section.text), chunking):
+            id_ = f"{label}#{content_id(title, text)}"
+            yield Passage(id_, title, text, source=source, metadata=section.metadata)

@@ -1,6 +1,6 @@
 """The records of a JSON, JSON Lines, CSV, TSV or XLSX file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,17 @@ DELIMITED = (".csv", ".tsv")
 SHEETS = (".xlsx", ".xlsm")
 
 
-def read_records(path: Path, needed: Sequence[Names], optional: Names = ()) -> Iterator[Record]:
+def read_records(
+    path: Path,
+    needed: Sequence[Names],
+    optional: Names = (),
+    warn: Callable[[str], None] = lambda message: None,
+) -> Iterator[Record]:
     """The fields that the caller looks for tell a header from a title above it, and a list of
     records from the object that wraps it."""
     suffix, known = suffix_of(path), (*chain(*needed), *optional)
     if suffix in SHEETS:
-        return sheet_records(path, known)
+        return sheet_records(path, known, warn)
     if suffix in DELIMITED:
         return delimited_records(path, known)
     if suffix in JSON or looks_like_json(path):

@@ -4,7 +4,7 @@ import csv
 import datetime
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, count, islice, zip_longest
 from pathlib import Path
@@ -51,7 +51,7 @@ def delimited_records(path: Path, known: Names) -> Iterator[Record]:
             raise SkillRagError(f"row {next(numbers) - 1} {problem} ({error}).") from error
 
 
-def sheet_records(path: Path, known: Names) -> Iterator[Record]:
+def sheet_records(path: Path, known: Names, warn: Callable[[str], None]) -> Iterator[Record]:
     import openpyxl
 
     with open_office(path, "XLSX") as stream:
@@ -60,6 +60,7 @@ def sheet_records(path: Path, known: Names) -> Iterator[Record]:
         with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
                 if sheet.sheet_state != "visible":
+                    warn(f"the hidden sheet {sheet.title!r} was not read.")
                     continue
                 # Many programs write a wrong size, which would hide the rows beyond it.
                 sheet.reset_dimensions()

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillrag.ingest.chunks import CHUNK_BYTES, OVERLAP_BYTES, chunks, unwrapped
+from skillrag.ingest.chunks import chunks, unwrapped
 
 
 def test_chunks_end_with_sentences_and_repeat_the_last_one() -> None:
@@ -26,7 +26,7 @@ def test_no_word_is_lost_and_no_chunk_is_too_long(gaps: list[str], repeats: int)
     text = "".join(f"W{number}{gap}" for number, gap in enumerate(gaps * repeats))
     cut = list(chunks(text))
     assert {word for chunk in cut for word in chunk.split()} == set(text.split())
-    assert all(len(chunk) <= CHUNK_BYTES + OVERLAP_BYTES + 1 for chunk in cut)
+    assert all(len(chunk) <= 600 + 160 + 1 for chunk in cut)
 
 
 def test_wrapped_lines_are_joined_and_lists_are_not() -> None:

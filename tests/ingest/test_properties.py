@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillrag.errors import SkillRagError
-from skillrag.ingest.chunks import CHUNK_BYTES, OVERLAP_BYTES, chunks
+from skillrag.ingest.chunks import chunks
 from skillrag.ingest.passages import read_passages
 from skillrag.ingest.questions import pasted_questions, read_questions
 from skillrag.settings import checked_question
@@ -151,4 +151,4 @@ def test_in_any_mix_of_scripts_no_character_is_lost_and_no_chunk_is_too_long(run
     cut = list(chunks(text))
     left = iter("".join(cut))
     assert all(character in left for character in "".join(text.split()))
-    assert all(0 < len(chunk.encode()) <= CHUNK_BYTES + OVERLAP_BYTES + 1 for chunk in cut)
+    assert all(0 < len(chunk.encode()) <= 600 + 160 + 1 for chunk in cut)
