@@ -1,7 +1,7 @@
 """One validated settings object."""
 
 import pkgutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,8 @@ class Settings:
     threshold: float | None = None
     """One threshold for both gates."""
     passage_tokens: int = 200
+    where: tuple[str, ...] = ()
+    """Search only passages with this metadata: `key=value` texts, or a mapping of the same."""
 
     def __post_init__(self) -> None:
         _check_whole("k", self.k, 1, MAX_K)
@@ -64,6 +66,7 @@ class Settings:
             raise SkillRagError(f"files must be a list of file names, not {self.files!r}.")
         # In one order, so that the same choice of files is the same settings.
         object.__setattr__(self, "files", tuple(sorted(set(self.files))))
+        object.__setattr__(self, "where", _conditions(self.where))
         check_choice("prober", self.prober, PROBERS)
         if self.router is not None:
             check_choice("router", self.router, ROUTERS)
@@ -97,6 +100,24 @@ def checked_question(text: str) -> str:
             f"the limit is {MAX_QUESTION_CHARACTERS:,}."
         )
     return question
+
+
+def _conditions(where: object) -> tuple[str, ...]:
+    if isinstance(where, Mapping):
+        where = [
+            f"{key}={value}" if isinstance(value, str | int | float) else value
+            for key, values in where.items()
+            for value in (values if isinstance(values, list | tuple) and values else [values])
+        ]
+    if not isinstance(where, list | tuple):
+        raise SkillRagError(f"where must be a list of key=value conditions, not {where!r}.")
+    conditions = set()
+    for condition in where:
+        key, _, value = condition.partition("=") if isinstance(condition, str) else ("", "", "")
+        if not (key.strip() and value.strip()):
+            raise SkillRagError(f"where takes key=value, such as year=2024, not {condition!r}.")
+        conditions.add(f"{key.strip()}={value.strip()}")
+    return tuple(sorted(conditions))
 
 
 def _is_name(value: object) -> bool:

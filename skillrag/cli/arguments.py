@@ -9,7 +9,7 @@ from skillrag.settings import PRECISIONS, PRESETS, ROUTERS, Settings
 from skillrag.storage.home import STARTER
 
 _SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens")
-_RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files")
+_RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files", "where")
 
 
 class _Parser(ArgumentParser):
@@ -110,6 +110,12 @@ def _add_retriever_flags(command: ArgumentParser) -> None:
         metavar="NAME",
         action="append",
         help="repeatable; search only this file or folder, named as in citations",
+    )
+    group.add_argument(
+        "--where",
+        metavar="KEY=VALUE",
+        action="append",
+        help="repeatable; search only passages with this metadata",
     )
 
 

@@ -1,5 +1,6 @@
 """A searchable set of passages."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,9 +9,11 @@ from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skillrag.corpus.bm25 import Bm25, Mask, Ranking
 from skillrag.corpus.database import StoredPassages
+from skillrag.corpus.filters import MetadataIndex
 from skillrag.corpus.labels import labels_named, unknown_file
 from skillrag.corpus.listed import ListedPassages
 from skillrag.corpus.support import Resolver
@@ -28,13 +31,26 @@ class Collection:
         self.digest = digest
         """Changes whenever a passage does."""
         self.within = lru_cache(maxsize=8)(self._mask)
-        """Which passages are in these files or folders."""
+        """Which passages are in these files or folders, and meet these conditions."""
+        self.with_prefixes = True
+        """Whether an encoder that wants `query:` and `passage:` gets them."""
         self._cache: dict[object, Any] = {}
         self._building: dict[object, Lock] = {}
 
     @classmethod
-    def in_memory(cls, name: str, passages: Sequence[Passage]) -> "Collection":
-        return cls(name, ListedPassages(passages, name), Bm25.build(passages), digest_of(passages))
+    def in_memory(cls, name: str, passages: Sequence[Passage], terms: int = 1) -> "Collection":
+        """By default with the first search terms, on which the starter's study was recorded."""
+        bm25 = Bm25.build(passages, terms)
+        return cls(name, ListedPassages(passages, name), bm25, digest_of(passages))
+
+    def as_of(self, terms: int, with_prefixes: bool) -> "Collection":
+        """The same passages, searched as an earlier release did."""
+        if (terms, with_prefixes) == (self.bm25.version, self.with_prefixes):
+            return self
+        earlier = copy.copy(self)
+        earlier.bm25, earlier.with_prefixes = self.bm25.as_of(terms), with_prefixes
+        earlier._cache, earlier._building = {}, {}
+        return self.cached((terms, with_prefixes), lambda: earlier)
 
     def search(self, query: str, depth: int) -> list[Passage]:
         """A keyword search of all of it. `open_retriever` gives the search that settings choose."""
@@ -81,9 +97,23 @@ class Collection:
     def resolver(self) -> Resolver:
         return Resolver(self.passages, self.bm25, list(self._files))
 
-    def _mask(self, names: tuple[str, ...]) -> Mask:
-        if not names:
-            return None
+    def metadata(self) -> MetadataIndex:
+        rows, size = self.passages.metadata, len(self.passages)
+        return self.cached(MetadataIndex, lambda: MetadataIndex(rows(), size, self.name))
+
+    def _mask(self, names: tuple[str, ...], where: tuple[str, ...] = ()) -> Mask:
+        if not where:
+            return self._in_files(names) if names else None
+        within = self.metadata().mask(where)
+        if names:
+            within &= self._in_files(names)
+        if not within.any():
+            raise SkillRagError(
+                f"No passage of {self.name!r} meets all of these: {', '.join(where + names)}."
+            )
+        return within
+
+    def _in_files(self, names: tuple[str, ...]) -> NDArray[np.bool_]:
         labels: list[str] = []
         for name in names:
             if not (named := labels_named(name, self._files)):

@@ -6,6 +6,7 @@ import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from threading import Lock
 from typing import Any, overload
@@ -13,10 +14,12 @@ from typing import Any, overload
 from skillrag.corpus.versions import stored_at
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
-from skillrag.trace import Passage
+from skillrag.trace import Metadata, Passage
 
 _FILE = "passages.sqlite"
 _BATCH = 2_000
+_BETWEEN = """positions JOIN passages USING (row)
+    WHERE position > ? AND position <= ? ORDER BY position"""
 
 # Files may share a passage. Each keeps its own row, so that removing one leaves it to the others,
 # and `positions` lists it once, in the order of the BM25 index.
@@ -30,6 +33,12 @@ CREATE INDEX passages_by_file ON passages (file);
 CREATE TABLE positions (position INTEGER PRIMARY KEY, row INTEGER NOT NULL);
 CREATE TABLE summary (digest TEXT NOT NULL);
 """
+# What format 2 added, with the value that stands for each in a collection of format 1.
+_ADDED = {
+    "passages": {"metadata": "''"},
+    "files": {"reading": "''", "notes": "'[]'"},
+    "summary": {"terms": "1", "chunk_size": "600", "chunk_overlap": "160"},
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class StoredFile:
     stamp: str
     """Its size and times, which tell that it is unchanged without reading it."""
     sha256: str
+    reading: str = ""
+    """The readers' version and the chunking that it was read with."""
 
 
 class StoredPassages(Sequence[Passage]):
@@ -53,6 +64,12 @@ class StoredPassages(Sequence[Passage]):
         )
         self.close = weakref.finalize(self, self._connection.close)
         self._lock = Lock()
+        is_old = not self._query("PRAGMA user_version")[0][0]
+        self._added = {
+            name: default if is_old else name
+            for columns in _ADDED.values()
+            for name, default in columns.items()
+        }
         self._count: int = self._query("SELECT coalesce(max(position), 0) FROM positions")[0][0]
 
     def __len__(self) -> int:
@@ -77,8 +94,25 @@ class StoredPassages(Sequence[Passage]):
     def digest(self) -> str:
         return str(self._query("SELECT digest FROM summary")[0][0])
 
+    def terms_version(self) -> int:
+        return int(self._query(f"SELECT {self._added['terms']} FROM summary")[0][0])
+
+    def metadata(self) -> Iterator[tuple[int, Metadata]]:
+        """By position, for the passages that have any. A shared one has that of each file."""
+        column = self._added["metadata"]
+        for start in range(0, self._count, _BATCH):
+            rows = self._query(
+                f"SELECT position - 1, {column} FROM (SELECT position, id FROM positions "
+                "JOIN passages USING (row) WHERE position > ? AND position <= ?) "
+                f"JOIN passages USING (id) WHERE {column} != ''",
+                start,
+                start + _BATCH,
+            )
+            yield from ((position, self._pairs(text)) for position, text in rows)
+
     def files(self) -> list[StoredFile]:
-        rows = self._query("SELECT path, label, stamp, sha256 FROM files ORDER BY label")
+        columns = f"path, label, stamp, sha256, {self._added['reading']}"
+        rows = self._query(f"SELECT {columns} FROM files ORDER BY label")
         return [StoredFile(Path(path), *rest) for path, *rest in rows]
 
     def passage(self, id_: str) -> Passage | None:
@@ -121,16 +155,27 @@ class StoredPassages(Sequence[Passage]):
         ]
 
     def _between(self, start: int, stop: int) -> list[Passage]:
-        return self._passages(
-            "positions JOIN passages USING (row) "
-            "WHERE position > ? AND position <= ? ORDER BY position",
-            start,
-            stop,
-        )
+        return self._passages(_BETWEEN, start, stop)
 
     def _passages(self, clauses: str, *values: int | str) -> list[Passage]:
-        rows = self._query(f"SELECT id, title, text, source FROM {clauses}", *values)
-        return [Passage(id_, title, text, source=source) for id_, title, text, source in rows]
+        columns = f"id, title, text, source, {self._added['metadata']}"
+        rows = self._query(f"SELECT {columns} FROM {clauses}", *values)
+        return [
+            Passage(id_, title, text, source=source, metadata=self._pairs(metadata))
+            for id_, title, text, source, metadata in rows
+        ]
+
+    def texts(self) -> Iterator[Passage]:
+        """Every passage's id, title and text alone, which is all that indexing reads."""
+        for start in range(0, self._count, _BATCH):
+            rows = self._query(f"SELECT id, title, text FROM {_BETWEEN}", start, start + _BATCH)
+            yield from starmap(Passage, rows)
+
+    def _pairs(self, stored: str) -> Metadata:
+        if not stored:
+            return ()
+        with self._stored.parsing("a passage's metadata"):
+            return tuple((key, value) for key, value in json.loads(stored))
 
     def _query(self, sql: str, *values: int | str) -> list[Any]:
         with self._lock, self._stored.accessing():
@@ -149,6 +194,12 @@ class Draft:
             "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;"
             "PRAGMA cache_size = -200000;" + ("" if previous else _SCHEMA)
         )
+        run = self._connection.execute
+        if not run("PRAGMA user_version").fetchone()[0]:
+            for table, columns in _ADDED.items():
+                for name, default in columns.items():
+                    run(f"ALTER TABLE {table} ADD COLUMN {name} NOT NULL DEFAULT {default}")
+            run("PRAGMA user_version = 2")
 
     def close(self) -> None:
         self._connection.close()
@@ -176,15 +227,16 @@ class Draft:
         try:
             self.remove(file.path)
             number = run(
-                "INSERT INTO files (path, label, stamp, sha256) VALUES (?, ?, ?, ?)",
-                (str(file.path), file.label, file.stamp, file.sha256),
+                "INSERT INTO files (path, label, stamp, sha256, reading) VALUES (?, ?, ?, ?, ?)",
+                (str(file.path), file.label, file.stamp, file.sha256, file.reading),
             ).lastrowid
             for count, passage in enumerate(passages, 1):
                 check_count(count)
                 if self._is_new(passage, file.label, stale):
+                    metadata = json.dumps(passage.metadata) if passage.metadata else ""
                     run(
-                        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)",
-                        (number, passage.id, passage.title, passage.text, passage.source),
+                        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                        (number, passage.id, passage.title, passage.text, passage.source, metadata),
                     )
         except SkillRagError:
             run("ROLLBACK")
@@ -202,8 +254,10 @@ class Draft:
             """
         )
 
-    def seal(self, digest: str) -> None:
-        self._connection.execute("REPLACE INTO summary (rowid, digest) VALUES (1, ?)", [digest])
+    def seal(self, digest: str, terms: int) -> None:
+        self._connection.execute(
+            "REPLACE INTO summary (rowid, digest, terms) VALUES (1, ?, ?)", [digest, terms]
+        )
 
     def _is_new(self, passage: Passage, label: str, stale: set[str]) -> bool:
         twins = self._connection.execute(

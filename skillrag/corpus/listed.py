@@ -1,8 +1,8 @@
 """Passages held in memory, found by id and by file as stored ones are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from skillrag.trace import Passage
+from skillrag.trace import Metadata, Passage
 
 
 class ListedPassages(list[Passage]):
@@ -24,6 +24,9 @@ class ListedPassages(list[Passage]):
 
     def positions_of(self, labels: Sequence[str]) -> list[int]:
         return [position for position, label in enumerate(self._labels) if label in labels]
+
+    def metadata(self) -> Iterator[tuple[int, Metadata]]:
+        return ((at, passage.metadata) for at, passage in enumerate(self) if passage.metadata)
 
     def neighbours(self, id_: str) -> list[Passage]:
         if (position := self._positions.get(id_)) is None:

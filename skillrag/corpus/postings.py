@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from skillrag.corpus.subwords import MARK, subwords
 from skillrag.corpus.terms import terms
 
 _REMEMBERED_WORDS = 3_000_000
@@ -19,29 +20,43 @@ _LONGEST_REMEMBERED = 30
 _BLOCK = 1_000_000
 
 
+class _SubwordColumns(dict[str, int]):
+    def __init__(self, vocabulary: dict[str, int]) -> None:
+        self._vocabulary = vocabulary
+
+    def __missing__(self, subword: str) -> int:
+        self[subword] = self._vocabulary[MARK + subword] = len(self._vocabulary)
+        return self[subword]
+
+
 class _Columns(dict[str, tuple[int, ...]]):
     """The columns of each run of text between spaces. No term reaches across a space."""
 
-    def __init__(self, vocabulary: dict[str, int]) -> None:
+    def __init__(self, vocabulary: dict[str, int], with_subwords: bool) -> None:
         self._vocabulary = vocabulary
+        self._subwords = _SubwordColumns(vocabulary) if with_subwords else None
 
     def __missing__(self, word: str) -> tuple[int, ...]:
         known = self._vocabulary
         columns = tuple([known.setdefault(term, len(known)) for term in terms(word)])
+        if self._subwords is not None and (inside := subwords(word)):
+            columns += tuple(map(self._subwords.__getitem__, inside))
         if len(word) <= _LONGEST_REMEMBERED and len(self) < _REMEMBERED_WORDS:
             self[word] = columns
         return columns
 
 
-def postings(texts: Iterable[str], k1: float, b: float) -> tuple[dict[str, int], dict[str, Any]]:
+def postings(
+    texts: Iterable[str], k1: float, b: float, with_subwords: bool = False
+) -> tuple[dict[str, int], dict[str, Any]]:
     """Each term's column, and the scores as bm25s keeps them: a compressed sparse column matrix."""
     vocabulary: dict[str, int] = {}
-    matrix, lengths = _counts(texts, vocabulary)
+    matrix, lengths = _counts(texts, vocabulary, with_subwords)
     held = np.diff(matrix.indptr)
     distinct, which = np.unique(held, return_inverse=True)
     idfs = np.array([idf(int(each), len(lengths)) for each in distinct], dtype=np.float32)
     scores = np.repeat(idfs[which], held)
-    damping = k1 * ((1 - b) + b * lengths / (lengths.mean() if vocabulary else 1))
+    damping = k1 * ((1 - b) + b * lengths / (lengths.mean() if lengths.any() else 1))
     for start in range(0, len(scores), _BLOCK):
         block = slice(start, start + _BLOCK)
         counts = matrix.data[block]
@@ -55,10 +70,10 @@ def idf(held: int, passages: int) -> float:
     return math.log(1 + (passages - held + 0.5) / (held + 0.5))
 
 
-def _counts(texts: Iterable[str], vocabulary: dict[str, int]) -> tuple[Any, Any]:
+def _counts(texts: Iterable[str], vocabulary: dict[str, int], with_subwords: bool) -> Any:
     from scipy.sparse import csr_matrix
 
-    columns, ends, columns_of = array("i"), [0], _Columns(vocabulary)
+    columns, ends, columns_of = array("i"), [0], _Columns(vocabulary, with_subwords)
     for text in texts:
         columns.extend(chain.from_iterable(map(columns_of.__getitem__, text.split())))
         ends.append(len(columns))
@@ -66,4 +81,6 @@ def _counts(texts: Iterable[str], vocabulary: dict[str, int]) -> tuple[Any, Any]
     ones, shape = np.ones(len(columns), dtype=np.float32), (len(ends) - 1, len(vocabulary))
     matrix = csr_matrix((ones, np.frombuffer(columns, np.intc), ends), shape).tocsc()
     matrix.sum_duplicates()
-    return matrix, np.diff(ends)
+    # A passage's length is its number of terms, so that subwords change no term's score.
+    is_term = np.fromiter((term[:1] != MARK for term in vocabulary), np.float32, len(vocabulary))
+    return matrix, (matrix @ is_term).astype(np.int64)

@@ -12,6 +12,7 @@ from skillrag.corpus.bm25 import Bm25
 from skillrag.corpus.changes import Changes, Skipped, changes_to
 from skillrag.corpus.collection import Collection, digest_of
 from skillrag.corpus.database import Draft, StoredFile, StoredPassages, check_count
+from skillrag.corpus.subwords import TERMS_VERSION
 from skillrag.corpus.versions import POINTER, current_version, folder_of, stored_at
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError, one_line
@@ -170,9 +171,10 @@ def _build(draft: Draft, version: Path, report: Report) -> int:
             )
         check_count(count)
         report(Progress("Indexing", 0, count, "passages"))
-        Bm25.build(_reporting(passages, report, "Indexing", count)).save(version / "bm25")
-        digest = digest_of(passages)
-    draft.seal(digest)
+        texts = _reporting(passages.texts(), report, "Indexing", count)
+        Bm25.build(texts, TERMS_VERSION).save(version / "bm25")
+        digest = digest_of(passages.texts())
+    draft.seal(digest, TERMS_VERSION)
     report(Progress("Indexing", count, count, "passages"))
     return count
 
@@ -198,7 +200,7 @@ def _opened(version: Path) -> Collection:
         versions.check_version(version)
         passages = StoredPassages(version)
         with stored.parsing("its BM25 index"):
-            bm25 = Bm25.load(version / "bm25")
+            bm25 = Bm25.load(version / "bm25", passages.terms_version())
     return Collection(version.parent.name, passages, bm25, passages.digest())
 
 

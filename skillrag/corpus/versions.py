@@ -26,7 +26,7 @@ from skillrag.storage.home import (
 )
 from skillrag.tasks import Progress, Report
 
-FORMAT = 1
+FORMAT = 2
 POINTER = "collection.json"
 _CHECKSUMS = "checksums.json"
 _UPDATE = "update"

@@ -1,6 +1,6 @@
 """Rows and JSON objects as passages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from skillrag.errors import SkillRagError
 from skillrag.ingest.chunks import Section
 from skillrag.ingest.cleaning import cleaned
 from skillrag.ingest.fields import GOLD_ANSWERS, PASSAGE_ID, QUESTION, SUPPORT, TEXT, TITLE
+from skillrag.ingest.metadata import metadata_of
 from skillrag.ingest.opening import plain_name
 from skillrag.ingest.publishers import published
 from skillrag.ingest.record import Record, as_text, folded
@@ -16,7 +17,9 @@ from skillrag.ingest.records import read_records
 from skillrag.trace import Passage
 
 
-def record_passages(path: Path, label: str) -> Iterator[Passage | Section]:
+def record_passages(
+    path: Path, label: str, warn: Callable[[str], None] = lambda _: None
+) -> Iterator[Passage | Section]:
     """A ready-made passage is kept whole. Any other record is a section, still to be chunked."""
     shared: set[str] = set()
     for record in read_records(path, [TEXT, PASSAGE_ID], TITLE):
@@ -26,7 +29,7 @@ def record_passages(path: Path, label: str) -> Iterator[Passage | Section]:
                 if passage.id not in shared:
                     shared.add(passage.id)
                     yield replace(passage, source=source)
-        elif ready := _ready_made(record, source):
+        elif ready := _ready_made(record, source, warn):
             yield ready
         elif _is_test_question(record):
             # Indexed beside the documents, it would hand the model its answers.
@@ -35,7 +38,7 @@ def record_passages(path: Path, label: str) -> Iterator[Passage | Section]:
             yield _described(record, plain_name(path).stem)
 
 
-def _ready_made(record: Record, source: str) -> Passage | None:
+def _ready_made(record: Record, source: str, warn: Callable[[str], None]) -> Passage | None:
     key = record.key(TEXT)
     if not key or not _is_single(record.get(TEXT)) or not _is_single(record.get(PASSAGE_ID)):
         return None
@@ -48,7 +51,9 @@ def _ready_made(record: Record, source: str) -> Passage | None:
         if title in ("", first, first[1:-1]) and len(first) <= 300:
             quoted = len(first) > 1 and first[0] == first[-1] == '"'
             title, text = first[1:-1] if quoted else first, rest.strip()
-    return Passage(id_, title, text, source=source)
+    used = (key, record.key(PASSAGE_ID), record.key(TITLE))
+    others = {name: value for name, value in record.fields.items() if name not in used}
+    return Passage(id_, title, text, source=source, metadata=metadata_of(others, warn))
 
 
 def _is_test_question(record: Record) -> bool:

@@ -26,6 +26,9 @@ RERANKERS = {
 }
 
 _TOKENS = 256
+# The e5 models were trained with these, and their files do not say so.
+_E5 = re.compile(r"(?:^|[-_.])e5[-_](?:small|base|large)(?!.*instruct)", re.IGNORECASE)
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 # On a CPU, larger batches only add padding and spill out of the cache.
 _CPU_PASSAGES, _CPU_PAIRS, _GPU_BATCH = 4, 2, 64
 _REMEMBERED_PAIRS = 50_000
@@ -38,10 +41,12 @@ _loading = Lock()
 class Encoder:
     """Unit vectors for queries and passages. Any thread may ask."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, with_prefixes: bool = True) -> None:
         from sentence_transformers import SentenceTransformer
 
         self._model = _open(SentenceTransformer, name)
+        if with_prefixes and wants_prefixes(name) and not any(self._model.prompts.values()):
+            self._model.prompts = self._model.prompts | _E5_PROMPTS
         if _TOKENS < (self._model.max_seq_length or 0) < math.inf:
             self._model.max_seq_length = _TOKENS
         self._runner = _Runner(self._model, _CPU_PASSAGES)
@@ -140,6 +145,20 @@ def encoder(choice: str, report: Report = silent) -> Encoder:
     return _once(Encoder, EMBEDDERS.get(choice, choice), report)
 
 
+def wants_prefixes(choice: str) -> bool:
+    """By a Hub id, or by any folder in a path, since the Hub's cache names one further up."""
+    return any(_E5.search(part) for part in Path(choice).parts)
+
+
+def encoder_without_prefixes(choice: str, report: Report = silent) -> Encoder:
+    """For a study that was begun before e5 models got theirs."""
+    return _once(_without_prefixes, choice, report)
+
+
+def _without_prefixes(name: str) -> Encoder:
+    return Encoder(name, with_prefixes=False)
+
+
 def reranker(choice: str, report: Report = silent) -> Reranker:
     """The cross-encoder that goes with a choice of encoder."""
     return _once(Reranker, RERANKERS.get(choice, RERANKERS["english"]), report)
@@ -160,7 +179,7 @@ def _open(kind: Any, name: str, **options: Any) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    options["model_kwargs"] = {"use_safetensors": True}
+    options |= {"model_kwargs": {"use_safetensors": True}, "device": _device()}
     try:
         return kind(name, local_files_only=True, **options)
     except Exception:
@@ -168,6 +187,20 @@ def _open(kind: Any, name: str, **options: Any) -> Any:
             return kind(name, **options)
         except Exception as error:
             raise SkillRagError(f"Could not load the encoder {name}: {one_line(error)}") from error
+
+
+def _device() -> str:
+    """Never Apple's MPS, which two threads must not use at once: the language model has it."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return "cpu"
+    try:
+        # A card that is too old for this torch is available, and fails at its first kernel.
+        (torch.ones(1, device="cuda") + 1).item()
+    except RuntimeError:
+        return "cpu"
+    return "cuda"
 
 
 def _digest(model: Any) -> str:

@@ -23,7 +23,7 @@ def open_retriever(
     collection: Collection, settings: Settings, report: Report = silent
 ) -> Retriever:
     """The first call for a collection may load models and embed it; later ones are quick."""
-    within = collection.within(settings.files)
+    within = collection.within(settings.files, settings.where)
     ranker = RETRIEVERS[settings.retriever].build(collection, settings, report)
     reranker = encoders.reranker(settings.encoder, report) if settings.rerank else None
     return _CollectionRetriever(collection, ranker, within, reranker)

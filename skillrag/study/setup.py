@@ -1,10 +1,14 @@
 """Everything that would change a study's traces. A study resumes only under the same setup."""
 
+import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from skillrag.corpus.collection import Collection
+from skillrag.retrieval.encoders import wants_prefixes
+from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import Settings
 from skillrag.storage.identity import identifying
 
@@ -27,6 +31,36 @@ class Setup:
     skills: tuple[str, ...] = ("rewrite", "decompose", "focus", "exit")
     settings: Settings = field(default_factory=Settings)
     """With the router that ran, also where calibration chose it."""
+    search_terms: int = 1
+    """Their version."""
+    encoder_prefixes: bool = False
+    """Whether an e5 encoder was given `query:` and `passage:`."""
+    selection: str = ""
+    """A digest of the passages that `where` chose, since `passages` leaves metadata out."""
+
+    def searching(self, collection: Collection) -> "Setup":
+        """With all that the collection adds to it."""
+        where = self.settings.where
+        chosen = collection.within(self.settings.files, where) if where else None
+        return replace(
+            self,
+            collection=collection.name,
+            passages=collection.digest,
+            search_terms=collection.bm25.version,
+            encoder_prefixes=self._wants_prefixes and collection.with_prefixes,
+            selection="" if chosen is None else hashlib.sha256(chosen.tobytes()).hexdigest()[:16],
+        )
+
+    def as_searched(self, collection: Collection) -> Collection:
+        """The collection, ranking as it did when the study began, even if indexed again since."""
+        return collection.as_of(
+            self.search_terms, self.encoder_prefixes or not self._wants_prefixes
+        )
+
+    @property
+    def _wants_prefixes(self) -> bool:
+        is_dense = RETRIEVERS[self.settings.retriever].uses_encoder
+        return is_dense and wants_prefixes(self.settings.encoder)
 
     def to_dict(self) -> dict[str, Any]:
         """As it is stored and reported: one flat object."""

@@ -166,10 +166,10 @@ def test_newer_and_damaged_collections_are_named(docs: Path, stored: Path) -> No
     (versions(stored)[0] / "passages.sqlite").write_bytes(b"nonsense" * 100)
     with pytest.raises(SkillRagError, match=r"is damaged .* index it again"):
         open_collection("c")
-    write(stored / "collection.json", '{"format": 2}')
-    with pytest.raises(SkillRagError, match="in format 2"):
+    write(stored / "collection.json", '{"format": 99}')
+    with pytest.raises(SkillRagError, match="in format 99"):
         open_collection("c")
-    with pytest.raises(SkillRagError, match="in format 2"):
+    with pytest.raises(SkillRagError, match="in format 99"):
         index([docs], "c")
     assert len(versions(stored)) == 1
 

@@ -6,6 +6,7 @@ from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
 from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
+from skillrag.study.setup import Setup
 from skillrag.trace import Passage
 
 pytestmark = pytest.mark.model
@@ -45,6 +46,20 @@ def test_a_product_code_beats_its_siblings(code, rerank):
 def test_vectors_are_filed_by_weights():
     assert encoders.encoder("english").key != encoders.encoder("multilingual").key
     assert encoders.Encoder(encoders.EMBEDDERS["english"]).key == encoders.encoder("english").key
+
+
+def test_e5_gets_its_prefixes_and_new_vectors_except_in_a_study_begun_without_them():
+    name, text = "intfloat/e5-small-v2", "Wages arrive monthly."
+    now, before = encoders.encoder(name), encoders.encoder_without_prefixes(name)
+    assert now.key != before.key
+    assert now.query(text) == pytest.approx(before.query(f"query: {text}"), abs=1e-5)
+    assert now.passages([text]) == pytest.approx(before.passages([f"passage: {text}"]), abs=1e-5)
+
+    collection = Collection.in_memory("c", [Passage("a", "", text)])
+    released = Setup(settings=Settings(retriever="dense", encoder=name))
+    for setup, model in ((released, before), (released.searching(collection), now)):
+        (hit,) = open_retriever(setup.as_searched(collection), setup.settings).search("pay", 1)
+        assert hit.score == pytest.approx(model.query("pay") @ model.passages([text])[0], abs=1e-3)
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

@@ -16,6 +16,7 @@ from skillrag.cli.arguments import (
     retriever_from,
 )
 from skillrag.cli.loading import questions_from
+from skillrag.cli.passages import metadata_object, show_text
 from skillrag.cli.ready import note, note_encoder_language, ready_collection
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus import store
@@ -72,10 +73,14 @@ def search(arguments: Namespace) -> list[dict[str, Any]]:
     hits = open_retriever(collection, settings).search(query, arguments.k)
     for rank, hit in enumerate(hits, 1):
         print(visible(f"{rank}. {hit.title} ({hit.source or hit.id}) {hit.score:.2f}"))
-        print(visible(f"   {hit.text}"))
+        show_text(hit)
     if not hits:
         print(f"No passage in {collection.name!r} matches this query.", file=sys.stderr)
-    return [{key: value for key, value in asdict(hit).items() if key != "cut"} for hit in hits]
+    fields = ("id", "title", "text", "score", "source")
+    return [
+        {name: getattr(hit, name) for name in fields} | {"metadata": metadata_object(hit)}
+        for hit in hits
+    ]
 
 
 def recall(arguments: Namespace) -> dict[str, Any]:

@@ -64,7 +64,8 @@ def _vectors(
 
 
 def embedded(collection: Collection, settings: Settings, report: Report) -> Dense:
-    encoder = encoders.encoder(settings.encoder, report)
+    load = encoders.encoder if collection.with_prefixes else encoders.encoder_without_prefixes
+    encoder = load(settings.encoder, report)
     return collection.cached(encoder, lambda: Dense(collection.passages, encoder, report))
 
 
