@@ -73,7 +73,7 @@ def ship_outcomes(source: Study, folder: Path, add: bool = False) -> None:
         raise SkillRagError(f"{source.name} ran with another setup than the recorded outcomes.")
     finished = set(source.finished())
     methods = [method for method in METHODS if any(run == method for _, run in finished)]
-    outcomes = []
+    outcomes: list[dict[Any, Any]] = []
     attempts: dict[tuple[object, ...], Attempt] = {}
     for question in source.questions():
         if all((question.id, method) in finished for method in methods):

@@ -15,7 +15,6 @@ from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.signals import signals
 from skillrag.model.choice import SMOLLM
 from skillrag.study.store import Study
-from skillrag.trace import Estimate
 
 ROOT = Path(__file__).parents[1]
 
@@ -99,12 +98,12 @@ def test_the_shipped_prober_and_study_match_the_code():
 def test_the_benchmarks_ran_with_the_setup_of_the_shipped_study():
     setup = Study.open("starter").note("setup")
     del setup["collection"], setup["passages"]
-    assert benchmark_report()["setup"] == setup
+    assert benchmark_report().setup == setup
 
 
 def test_the_results_page_gives_the_recorded_benchmark_accuracy():
     page = (ROOT / "docs" / "results.md").read_text("utf-8").replace("**", "")
-    for row in benchmark_report()["rows"].values():
-        measured = [*(row["methods"][it] for it in METHODS), row["differences"]["skill - probing"]]
-        cells = [str(Estimate(**it["intervals"]["acc"])) for it in measured]
-        assert f"| {row['title']} | {row['questions']} | {' | '.join(cells)} |" in page
+    for row in benchmark_report().rows.values():
+        measured = [*(row.methods[it] for it in METHODS), row.differences["skill - probing"]]
+        cells = [str(it["acc"]) for it in measured]
+        assert f"| {row.title} | {row.questions} | {' | '.join(cells)} |" in page

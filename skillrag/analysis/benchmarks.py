@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from skillrag.analysis.comparison import Outcomes, compare_methods
-from skillrag.analysis.gate_curves import Attempt, areas, by_stage
-from skillrag.analysis.metrics import Measures
+from skillrag.analysis.gate_curves import Areas, Attempt, areas, by_stage
+from skillrag.analysis.metrics import Measures, MethodTable, Outcomes, differences, summarise
 from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.storage.home import ASSETS
@@ -39,32 +38,53 @@ _PAPER = {
     "probing": ((22.8, 44.7), (34.1, 48.5), (59.3, 65.9), (7.6, 13.9), (26.6, 38.9)),
     "skill": ((24.2, 46.1), (34.3, 49.7), (59.3, 65.9), (7.8, 20.0), (28.9, 52.5)),
 }
-_ATTEMPT = TypeAdapter(Attempt)
+_ATTEMPT, _MEASURES = TypeAdapter(Attempt), TypeAdapter(Measures)
 _Row = TypeVar("_Row")
 
 
+@dataclass(frozen=True)
+class BenchmarkRow:
+    title: str
+    recorded: list[str]
+    missing: list[str]
+    questions: int
+    methods: MethodTable
+    differences: MethodTable
+    gate: dict[str, Areas]
+    paper: dict[str, Measures]
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    model: str | None
+    setup: dict[str, Any]
+    paper: str
+    rows: dict[str, BenchmarkRow]
+
+
 @cache
-def benchmark_report(folder: Path = FOLDER) -> dict[str, Any]:
+def benchmark_report(folder: Path = FOLDER) -> Benchmarks:
     """A row for each benchmark and pool. One with nothing recorded has no `methods`."""
     recorded = {name: _outcomes(folder / f"{name}.jsonl") for name in BENCHMARKS}
-    judged = {name: _attempts(gate_path(folder, name)) for name in BENCHMARKS}
+    attempts = {name: _attempts(gate_path(folder, name)) for name in BENCHMARKS}
     groups = {name: (title, (name,)) for name, title in BENCHMARKS.items()} | POOLS
     rows = {}
     for name, (title, members) in groups.items():
         present = [member for member in members if recorded[member]]
         outcomes = _pooled([recorded[member] for member in present])
-        stages = by_stage([attempt for member in present for attempt in judged[member]])
-        rows[name] = {
-            "title": title,
-            "recorded": present,
-            "missing": [member for member in members if member not in present],
-            "questions": len({key for its in outcomes.values() for key in its}),
-            **compare_methods(outcomes),
-            "gate": {stage: areas(attempts) for stage, attempts in stages.items()},
-            "paper": _paper(present or list(members)),
-        }
+        stages = by_stage([attempt for member in present for attempt in attempts[member]])
+        rows[name] = BenchmarkRow(
+            title=title,
+            recorded=present,
+            missing=[member for member in members if member not in present],
+            questions=len({key for its in outcomes.values() for key in its}),
+            methods=summarise(outcomes),
+            differences=differences(outcomes),
+            gate={stage: areas(its) for stage, its in stages.items()},
+            paper=_paper(present or list(members)),
+        )
     setup = recorded_setup(folder)
-    return {"model": setup.get("model"), "setup": setup, "paper": PAPER_SETUP, "rows": rows}
+    return Benchmarks(setup.get("model"), setup, PAPER_SETUP, rows)
 
 
 def gate_path(folder: Path, name: str) -> Path:
@@ -83,7 +103,7 @@ def _outcomes(path: Path) -> Outcomes:
     def parse(line: bytes) -> tuple[str, str, Measures]:
         row = dict(json.loads(line))
         method, key = str(row.pop("method")), f"{path.stem}/{row.pop('id')}"
-        return method, key, {name: float(it) for name, it in row.items()}
+        return method, key, _MEASURES.validate_python(row)
 
     outcomes: Outcomes = {}
     for method, key, measures in _parsed(path, parse, "an id, a method and numbers"):
@@ -109,19 +129,13 @@ def _parsed(path: Path, parse: Callable[[bytes], _Row], expected: str) -> Iterat
 def _pooled(parts: list[Outcomes]) -> Outcomes:
     """Only methods that every part has, so that the columns cover the same benchmarks."""
     shared = [method for method in METHODS if parts and all(method in part for part in parts)]
-    return {
-        method: {key: row for part in parts for key, row in part[method].items()}
-        for method in shared
-    }
+    return {it: {key: row for part in parts for key, row in part[it].items()} for it in shared}
 
 
-def _paper(names: list[str]) -> dict[str, dict[str, float]]:
+def _paper(names: list[str]) -> dict[str, Measures]:
     """For a pool, the plain mean of its benchmarks."""
-    columns = [list(BENCHMARKS).index(name) for name in names]
-    return {
-        method: {
-            measure: round(fmean(row[column][part] for column in columns) / 100, 4)
-            for part, measure in enumerate(("em", "acc"))
-        }
-        for method, row in _PAPER.items()
-    }
+
+    def mean(row: tuple[tuple[float, float], ...], part: int) -> float:
+        return round(fmean(row[list(BENCHMARKS).index(name)][part] for name in names) / 100, 4)
+
+    return {method: {"em": mean(row, 0), "acc": mean(row, 1)} for method, row in _PAPER.items()}

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -26,7 +25,8 @@ def cached(study: Study, name: str, make: Callable[[], Any], usable: Callable[[A
     with _working[study.name, name]:
         if (value := study.note(name)) and usable(value):
             return value
-        path = _cache_path(study, name)
+        setup = digest(study.setup.to_dict())
+        path = cache_folder(study.name) / f"{checked_name(name, 'result')}-{setup}.json"
         # Whatever is wrong with a file in the cache, it is simply made again.
         with suppress(OSError, ValueError, LookupError, TypeError):
             if usable(value := json.loads(path.read_bytes())):
@@ -55,8 +55,3 @@ def study_version(study: Study) -> str:
     released = "id question answers support kind source wrong_answers"
     questions = [identifying(each, released) for each in marked_questions_of(study)]
     return digest(ANALYSIS, study.setup.to_dict(), study.finished(), questions)
-
-
-def _cache_path(study: Study, name: str) -> Path:
-    setup = digest(study.setup.to_dict())
-    return cache_folder(study.name) / f"{checked_name(name, 'result')}-{setup}.json"

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from skillrag.analysis.cache import cached_while_unchanged
+from skillrag.analysis.encoding import from_json
 from skillrag.grading.verdicts import judge
 from skillrag.study.forced_skills import FORCED_RUNS, fixing_skills, forced_attempts
 from skillrag.study.marks import marked_questions_of
@@ -44,16 +45,10 @@ def study_fixes(study: Study) -> dict[str, Fix]:
 
     def make() -> dict[str, Any]:
         tried = Counter(question_id for question_id, run in study.finished() if run in FORCED_RUNS)
-        questions = [
-            each for each in marked_questions_of(study) if tried[each.id] == len(FORCED_RUNS)
-        ]
+        questions = [it for it in marked_questions_of(study) if tried[it.id] == len(FORCED_RUNS)]
         return {each.id: asdict(fix) for each in questions if (fix := _fix(study, each))}
 
-    stored = cached_while_unchanged(study, "fixes", make)
-    return {
-        question_id: Fix(fix["round"], fix["was_right"], tuple(fix["skills"]))
-        for question_id, fix in stored.items()
-    }
+    return from_json(dict[str, Fix], cached_while_unchanged(study, "fixes", make))
 
 
 def _fix(study: Study, question: Question) -> Fix | None:

@@ -1,20 +1,23 @@
 """How well the gate tells right attempts from wrong ones, and whether its numbers mean it."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
 from skillrag import intervals
-from skillrag.analysis.comparison import flat
+from skillrag.analysis.encoding import Estimates
 from skillrag.grading.verdicts import judge
-from skillrag.trace import Question, Trace
+from skillrag.trace import Estimate, Question, Trace
 
 STAGES = {"before": "before retrieval", "after": "after retrieval", "after_skills": "after a skill"}
 _BINS = 5
+
+Score = Literal["auroc", "states_auroc", "logprob_auroc"]
+Areas = Estimates[Score]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,34 @@ class Attempt:
     """The paper's form of the prober, the layers' plain mean. None where no prober judged."""
 
 
+@dataclass(frozen=True)
+class OperatingPoint:
+    wrong_passed: float
+    right_passed: float
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Roc:
+    wrong_passed: list[float]
+    right_passed: list[float]
+    thresholds: list[float]
+    as_run: OperatingPoint
+
+
+@dataclass(frozen=True)
+class Bin(Estimate):
+    """The share of right attempts among those of about this confidence."""
+
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    roc: Roc | None
+    calibration: list[Bin]
+
+
 def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], Attempt]:
     """Methods share their first rounds, which get the same key and so count once per question."""
     if trace.method == "wide":
@@ -37,16 +68,11 @@ def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], At
     first = next((round_ for round_ in trace.rounds if not round_.closed_book), None)
     for index, round_ in enumerate(trace.rounds):
         stage = "before" if round_.closed_book else "after" if round_ is first else "after_skills"
-        right, verdict = judge(round_.answer, question), round_.verdict
+        right, gate = judge(round_.answer, question), round_.verdict
         if right is not None and (stage != "after_skills" or round_.skill):
+            states = fmean(gate.by_layer) if gate.by_layer else None
             found[question.id, stage, round_.skill and index] = Attempt(
-                question=question.id,
-                stage=stage,
-                right=right,
-                confidence=verdict.confidence,
-                threshold=verdict.threshold,
-                logprob=round_.logprob,
-                states=fmean(verdict.by_layer) if verdict.by_layer else None,
+                question.id, stage, right, gate.confidence, gate.threshold, round_.logprob, states
             )
     return found
 
@@ -55,43 +81,33 @@ def by_stage(attempts: Collection[Attempt]) -> dict[str, list[Attempt]]:
     return {stage: [each for each in attempts if each.stage == stage] for stage in STAGES}
 
 
-def areas(attempts: list[Attempt]) -> dict[str, Any]:
+def areas(attempts: list[Attempt]) -> Areas:
     right, questions = [each.right for each in attempts], [each.question for each in attempts]
-    scores = {
+    scores: dict[Score, list[float]] = {
         "auroc": [each.confidence for each in attempts],
         "states_auroc": [each.states for each in attempts if each.states is not None],
         "logprob_auroc": [each.logprob for each in attempts],
     }
-    return flat(
-        {
-            name: intervals.auroc(right, its, questions) if len(its) == len(right) else None
-            for name, its in scores.items()
-        }
-    )
+    return {
+        name: intervals.auroc(right, its, questions) if len(its) == len(right) else None
+        for name, its in scores.items()
+    }
 
 
-def curves(attempts: list[Attempt]) -> dict[str, Any]:
-    """The ROC curve, the point on it where the study ran, and the calibration curve."""
+def curves(attempts: list[Attempt]) -> Curves:
     right = np.array([each.right for each in attempts], dtype=bool)
     confidence = np.array([each.confidence for each in attempts])
     bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     calibration = [
-        {"confidence": float(confidence[bins == one].mean()), **asdict(share)}
+        Bin(share.value, share.low, share.high, share.n, float(confidence[bins == one].mean()))
         for one in range(_BINS)
         if (share := intervals.share(right[bins == one].tolist()))
     ]
     if right.all() or not right.any():
-        return {"roc": None, "calibration": calibration}
+        return Curves(None, calibration)
     passed = confidence >= [each.threshold for each in attempts]
-    wrong_passed, right_passed, thresholds = roc_curve(right, confidence)
-    roc = {
-        "wrong_passed": wrong_passed.round(4).tolist(),
-        "right_passed": right_passed.round(4).tolist(),
-        "thresholds": np.minimum(thresholds, 1).round(4).tolist(),
-        "as_run": {
-            "wrong_passed": float(passed[~right].mean()),
-            "right_passed": float(passed[right].mean()),
-            "threshold": attempts[0].threshold,
-        },
-    }
-    return {"roc": roc, "calibration": calibration}
+    as_run = OperatingPoint(passed[~right].mean(), passed[right].mean(), attempts[0].threshold)
+    xs, ys, thresholds = (
+        np.minimum(it, 1).round(4).tolist() for it in roc_curve(right, confidence)
+    )
+    return Curves(Roc(xs, ys, thresholds, as_run), calibration)

@@ -1,17 +1,15 @@
 """How well each method did, what it cost, and how the methods differ."""
 
-from collections.abc import Mapping
 from itertools import combinations
+from typing import Literal, get_args
 
 from skillrag import intervals
+from skillrag.analysis.encoding import Estimates
 from skillrag.grading.scoring import score
 from skillrag.grading.verdicts import judge, support_found
-from skillrag.trace import Estimate, Question, Trace
+from skillrag.trace import Question, Trace
 
-Measures = dict[str, float]
-"""One question's measures under one method. Those that do not apply to it are absent."""
-
-_SHARES = (
+_Share = Literal[
     "em",
     "acc",
     "all_support_found",
@@ -20,17 +18,19 @@ _SHARES = (
     "wrong_while_confident",
     "accuracy_when_answering",
     "unanswerable_declined",
-)
-_MEANS = (
-    "f1",
-    "support_found",
-    "rounds",
-    "searches",
-    "prompt_tokens",
-    "written_tokens",
-    "seconds",
-)
-_COMPARED = ("em", "acc", "f1", "all_support_found")
+]
+_Mean = Literal[
+    "f1", "support_found", "rounds", "searches", "prompt_tokens", "written_tokens", "seconds"
+]
+Measure = Literal[_Share, _Mean]
+_COMPARED: tuple[Measure, ...] = ("em", "acc", "f1", "all_support_found")
+
+Measures = dict[Measure, float]
+"""One question's measures under one method. Those that do not apply to it are absent."""
+Outcomes = dict[str, dict[str, Measures]]
+"""By method, then by question."""
+MethodTable = dict[str, Estimates[Measure]]
+"""By method, or by pair of methods."""
 
 
 def measure(trace: Trace, question: Question) -> Measures:
@@ -61,28 +61,25 @@ def measure(trace: Trace, question: Question) -> Measures:
     return measures
 
 
-def summarise(by_question: Mapping[str, Measures]) -> dict[str, Estimate | None]:
-    def column(name: str) -> list[float]:
-        return [measures[name] for measures in by_question.values() if name in measures]
+def summarise(outcomes: Outcomes) -> MethodTable:
+    def column(method: str, name: Measure) -> list[float]:
+        return [measures[name] for measures in outcomes[method].values() if name in measures]
 
-    shares = {name: intervals.share(column(name)) for name in _SHARES}
-    return shares | {name: intervals.mean(column(name)) for name in _MEANS}
-
-
-def differences(
-    by_method: Mapping[str, Mapping[str, Measures]],
-) -> dict[str, dict[str, Estimate | None]]:
-    """Each method less each earlier one, paired on the questions that both are measured on."""
     return {
-        f"{later} - {earlier}": {
-            name: intervals.mean(
-                [
-                    float(measures[name]) - by_method[earlier][key][name]
-                    for key, measures in by_method[later].items()
-                    if name in measures and name in by_method[earlier].get(key, {})
-                ]
-            )
-            for name in _COMPARED
-        }
-        for earlier, later in combinations(by_method, 2)
+        method: {name: intervals.share(column(method, name)) for name in get_args(_Share)}
+        | {name: intervals.mean(column(method, name)) for name in get_args(_Mean)}
+        for method in outcomes
+    }
+
+
+def differences(outcomes: Outcomes) -> MethodTable:
+    """Each method less each earlier one, paired on the questions that both are measured on."""
+
+    def gains(later: str, earlier: str, name: Measure) -> list[float]:
+        pairs = ((its, outcomes[earlier].get(key, {})) for key, its in outcomes[later].items())
+        return [new[name] - old[name] for new, old in pairs if name in new and name in old]
+
+    return {
+        f"{later} - {earlier}": {it: intervals.mean(gains(later, earlier, it)) for it in _COMPARED}
+        for earlier, later in combinations(outcomes, 2)
     }

@@ -12,18 +12,16 @@ from skillrag.trace import Question
 
 def study_routing(study: Study, questions: Sequence[Question]) -> RoutingResults | None:
     """None unless the study ran `skill` and tried every skill on some wrong answer."""
-    finished, labelled = set(study.finished()), []
+    finished, runs, labelled = set(study.finished()), ("skill", *FORCED_RUNS), []
     choices: dict[str, list[str]] = {}
     for question in questions:
-        runs = ["skill", *FORCED_RUNS]
-        if not question.gradable or not finished.issuperset((question.id, run) for run in runs):
+        if not question.gradable or any((question.id, run) not in finished for run in runs):
             continue
         rounds = study.trace(question.id, "skill").rounds
         failed = next((round_ for round_ in rounds if round_.routing), None)
         if failed and failed.routing and not is_right(failed.answer, question):
-            labelled.append(
-                LabelledFailure.of(question, failed, forced_attempts(study, question.id))
-            )
+            attempts = forced_attempts(study, question.id)
+            labelled.append(LabelledFailure.of(question, failed, attempts))
             picks = {"prompt": failed.routing.prompt_choice, failed.routing.router: failed.routed}
             for router, skill in picks.items():
                 if skill:

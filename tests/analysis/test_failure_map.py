@@ -46,8 +46,8 @@ def test_trustworthiness_tells_a_faithful_picture_from_a_random_one():
     angles = random.uniform(0, 2 * np.pi, 200)
     ring = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     vectors = ring @ random.normal(size=(2, 30))
-    assert trustworthiness(vectors, ring)["value"] > 0.98
-    assert trustworthiness(vectors, random.permutation(ring))["value"] < 0.6
+    assert trustworthiness(vectors, ring).value > 0.98
+    assert trustworthiness(vectors, random.permutation(ring)).value < 0.6
 
 
 def test_landmarks_name_only_what_sets_a_region_apart():

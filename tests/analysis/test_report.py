@@ -6,6 +6,7 @@ import pytest
 
 from skillrag.analysis import report
 from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.encoding import to_json
 from skillrag.analysis.fixability import study_fixes
 from skillrag.analysis.maps import projection
 from skillrag.analysis.maps import study_maps as maps
@@ -170,10 +171,10 @@ def test_the_shipped_studys_stored_report_is_current_and_marks_leave_its_file_al
 
     trace = next(study.traces("skill"))
     mark_answer("starter", trace.question, "a new answer", True)
-    monkeypatch.setattr(report, "analyse", lambda _: {"made": "with the mark"})
-    assert study_report(study)["made"] == "with the mark"
+    monkeypatch.setattr(report, "analyse", lambda _: fresh | {"skills": {"marked": 1}})
+    assert study_report(study)["skills"] == {"marked": 1}
     forbid_work(monkeypatch)
-    assert study_report(study)["made"] == "with the mark"
+    assert study_report(study)["skills"] == {"marked": 1}
 
 
 def test_benchmarks_are_pooled_and_paired_beside_the_paper(tmp_path):
@@ -188,7 +189,7 @@ def test_benchmarks_are_pooled_and_paired_beside_the_paper(tmp_path):
     record("hotpotqa", skill=[True, True, True, False], single=[True, False, False, False])
     record("nq", single=[True, True], skill=[True, False])
     (tmp_path / "setup.json").write_text('{"model": "tiny"}')
-    result = benchmark_report(tmp_path)
+    result = to_json(benchmark_report(tmp_path))
     hotpot, pool, absent = (result["rows"][name] for name in ("hotpotqa", "in_domain", "2wiki"))
     assert (result["model"], hotpot["methods"]["skill"]["acc"]) == ("tiny", 0.75)
     assert hotpot["paper"]["skill"] == {"em": 0.242, "acc": 0.461}

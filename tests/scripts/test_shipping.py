@@ -8,6 +8,7 @@ import pytest
 from scripts.ship import ship_outcomes, ship_study
 from skillrag.analysis import report
 from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.encoding import to_json
 from skillrag.analysis.maps import study_maps as maps
 from skillrag.errors import SkillRagError
 from skillrag.loop.gates import unit_scale
@@ -81,7 +82,7 @@ def test_shipped_outcomes_give_the_gate_figures_of_their_study(tmp_path, monkeyp
     source = planted_study("nq")
     ship_outcomes(source, tmp_path)
     expected = report.study_report(source)["gate"]
-    rows = benchmark_report(tmp_path)["rows"]
+    rows = to_json(benchmark_report(tmp_path))["rows"]
     assert rows["nq"]["gate"] == rows["in_domain"]["gate"] == expected
     assert any(areas["auroc"] for areas in expected.values())
     assert not any(areas["auroc"] for areas in rows["out_of_domain"]["gate"].values())
@@ -92,7 +93,7 @@ def test_a_question_with_a_method_still_to_run_is_not_shipped(tmp_path):
     runtime = runtime_of(script(knows("Tromso", "Tromso")))
     run_study(runtime, "nq", questions[:1], LIBRARY, METHODS, Settings())
     ship_outcomes(run_study(runtime, "nq", questions, LIBRARY, ["none"], Settings()), tmp_path)
-    assert benchmark_report(tmp_path)["rows"]["nq"]["questions"] == 1
+    assert benchmark_report(tmp_path).rows["nq"].questions == 1
 
 
 def ship_part(folder, home, keys, monkeypatch, add, k=3):

@@ -1,6 +1,7 @@
 """From states to a picture, and how far the picture can be trusted."""
 
 import warnings
+from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
@@ -18,6 +19,15 @@ _MOST_COMPARED = 1000
 _fitting = Lock()
 
 Points = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Trustworthiness:
+    """Whether neighbours in the picture are neighbours as states: 1 if all are, 0.5 by chance."""
+
+    value: float
+    neighbours: int
+    n: int
 
 
 def default_layer(count: int) -> int:
@@ -46,9 +56,8 @@ def principal_components(vectors: np.ndarray, count: int) -> Points:
 
 def check_enough(count: int) -> None:
     if count < FEWEST_POINTS:
-        raise SkillRagError(
-            f"A map needs at least {FEWEST_POINTS} failure states, and there are {count}."
-        )
+        needed = f"at least {FEWEST_POINTS} failure states"
+        raise SkillRagError(f"A map needs {needed}, and there are {count}.")
 
 
 def project(vectors: States, projection: str = "umap") -> Points:
@@ -59,8 +68,7 @@ def project(vectors: States, projection: str = "umap") -> Points:
     return _umap(vectors) if projection == "umap" else _tsne(vectors)
 
 
-def trustworthiness(vectors: States, points: Points) -> dict[str, float]:
-    """Whether neighbours in the picture are neighbours as states: 1 if all are, 0.5 by chance."""
+def trustworthiness(vectors: States, points: Points) -> Trustworthiness:
     from sklearn import manifold
 
     rows = np.random.default_rng(0).permutation(len(vectors))[:_MOST_COMPARED]
@@ -68,7 +76,7 @@ def trustworthiness(vectors: States, points: Points) -> dict[str, float]:
     value = manifold.trustworthiness(
         directions(vectors[rows]), points[rows], n_neighbors=neighbours
     )
-    return {"value": float(value), "neighbours": neighbours, "n": len(rows)}
+    return Trustworthiness(float(value), neighbours, len(rows))
 
 
 def _umap(vectors: States) -> Points:

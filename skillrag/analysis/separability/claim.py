@@ -34,11 +34,9 @@ def judge_claim(model: str, results: Mapping[str, Separability]) -> Claim:
         finding, rival = _finding(tested[name])
         figures = f"{tested[name].score:.2f} against {rival:.2f}"
         findings.setdefault(finding, []).append(f"{TARGETS[name]} ({figures})")
-    clauses = "; they ".join(f"{it} on {' and '.join(names)}" for it, names in findings.items())
+    found = "; they ".join(f"{it} on {' and '.join(names)}" for it, names in findings.items())
     scope = "" if len(tested) == len(results) else ", as far as this study can test it"
-    return Claim(
-        verdict, f"For {model} the paper's claim {verdict}{scope}: hidden states {clauses}."
-    )
+    return Claim(verdict, f"For {model} the paper's claim {verdict}{scope}: hidden states {found}.")
 
 
 def _finding(result: Separability) -> tuple[str, float]:

@@ -107,20 +107,12 @@ def separability(samples: Sequence[Sample], layers: Sequence[int]) -> Separabili
         note=f"Too few questions to score: {', '.join(small)}." if small else "",
         n=len(kept),
         layer=chosen.layer,
-        score=chosen.score.value,
-        shuffled=chosen.shuffled.value,
-        text_only=estimates["text_only"].value,
-        circumstances_only=estimates["circumstances_only"].value,
-        margin=chosen.margin.value,
-        silhouette=width.value if width else None,
         p=chosen.p,
         holds=chosen.p < SIGNIFICANCE and chosen.margin.low > 0,
         intervals=estimates,
-        confusion={
-            true: dict(zip(names, row, strict=True))
-            for true, row in zip(names, confusion, strict=True)
-        },
+        confusion={it: dict(zip(names, confusion[n], strict=True)) for n, it in enumerate(names)},
         layers=tuple(scores),
+        **{name: estimate.value for name, estimate in estimates.items()},
     )
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from skillrag.analysis.fixability import Fix, fixability
 from skillrag.analysis.maps.failure_map import FailureState
-from skillrag.analysis.separability.claim import TARGETS
 from skillrag.analysis.separability.linear_probe import Sample, Separability, separability
 from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.store import Study
@@ -19,8 +18,8 @@ def study_separability(
     fixes: Mapping[str, Fix],
 ) -> dict[str, Separability]:
     """Every state is from before the router acts on it."""
-    labelled: dict[str, list[tuple[FailureState, str]]] = {name: [] for name in TARGETS}
-    labelled["skill"] = [(each, each.round.routed) for each in failures if each.round.routed]
+    routed = [(each, each.round.routed) for each in failures if each.round.routed]
+    labelled = {"skill": routed, "fixable": [], "fixed_by": []}
     mapped = {(each.trace.id, each.index): each for each in failures}
     for question_id, fix in fixes.items():
         if fix.was_right:
@@ -29,15 +28,13 @@ def study_separability(
         first = mapped.get((question_id, fix.round)) or FailureState(
             study.trace(question_id, next(iter(FORCED_RUNS)), states=True), fix.round
         )
-        if first.round.states is not None:
-            labelled["fixable"].append((first, fixability(fix)))
-            if len(fix.skills) == 1:
-                labelled["fixed_by"].append((first, fix.skills[0]))
+        labelled["fixable"].append((first, fixability(fix)))
+        if len(fix.skills) == 1:
+            labelled["fixed_by"].append((first, fix.skills[0]))
 
     results = {name: _measure(pairs, questions) for name, pairs in labelled.items()}
-    for name, note in _what_is_missing(study, questions).items():
-        results[name] = replace(results[name], note=note)
-    return results
+    notes = {name: _what_is_missing(name, study, questions) for name in results}
+    return {name: replace(it, note=notes[name] or it.note) for name, it in results.items()}
 
 
 def _measure(
@@ -58,14 +55,11 @@ def _measure(
     return separability(samples, pairs[0][0].trace.fingerprint.model.layers if pairs else ())
 
 
-def _what_is_missing(study: Study, questions: Mapping[str, Question]) -> dict[str, str]:
-    runs, notes = {run for _, run in study.finished()}, {}
-    if "skill" not in runs:
-        notes["skill"] = "Needs the method skill, which this study did not run."
-    if not runs & set(FORCED_RUNS):
-        note = "Needs every skill tried at the first failure: run with --try-skills."
-        notes |= {"fixable": note, "fixed_by": note}
-    elif not any(question.gradable for question in questions.values()):
-        note = "Needs known answers, to tell whether a try was right."
-        notes |= {"fixable": note, "fixed_by": note}
-    return notes
+def _what_is_missing(target: str, study: Study, questions: Mapping[str, Question]) -> str:
+    runs = {run for _, run in study.finished()}
+    if target == "skill":
+        return "" if "skill" in runs else "Needs the method skill, which this study did not run."
+    if runs.isdisjoint(FORCED_RUNS):
+        return "Needs every skill tried at the first failure: run with --try-skills."
+    gradable = any(question.gradable for question in questions.values())
+    return "" if gradable else "Needs known answers, to tell whether a try was right."
