@@ -21,7 +21,9 @@ from skillrag.trace import Question
 def questions_from(
     path: str, limit: int | None, split: Literal["train", "test"] = "test"
 ) -> list[Question]:
-    return (starter.questions(split) if path == STARTER else read_questions(Path(path)))[:limit]
+    return (starter.questions(split) if path == STARTER else read_questions(Path(path), note))[
+        :limit
+    ]
 
 
 def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:

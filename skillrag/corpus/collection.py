@@ -89,10 +89,29 @@ class Collection:
         Support that matches nothing stays as written, so it counts as missing, and `warn` is told.
         """
         resolver = self.resolver()
-        found = [resolver.resolved(question) for question in questions]
+        found = [
+            resolver.resolved(question) for question in self.with_sources_as_support(questions)
+        ]
         if notice := resolver.notice():
             warn(notice)
         return found
+
+    def with_sources_as_support(self, questions: Sequence[Question]) -> list[Question]:
+        """A `source` is the support of a question that has none, if it is an id or a file here."""
+        sources = {each.source for each in questions if each.source and not each.support}
+        known = {
+            source
+            for source in sources
+            if self.passage(source)
+            or ("." in source and labels_named(source.partition(",")[0], self._files))
+            or ("." in source and self.metadata().has("source", source))
+        }
+        return [
+            replace(each, support=(each.source,))
+            if each.source in known and not (each.support or each.unanswerable)
+            else each
+            for each in questions
+        ]
 
     def resolver(self) -> Resolver:
         return Resolver(self.passages, self.bm25, list(self._files))

@@ -13,7 +13,7 @@ from typing import Any, overload
 
 from skillrag.corpus.versions import stored_at
 from skillrag.errors import SkillRagError
-from skillrag.ingest import limits
+from skillrag.ingest.counting import check_count
 from skillrag.trace import Metadata, Passage
 
 _FILE = "passages.sqlite"
@@ -271,10 +271,3 @@ class Draft:
                     f"({source} and {passage.source}): give each its own."
                 )
         return all(other != label for other, _, _ in twins)
-
-
-def check_count(passages: int) -> None:
-    if passages > limits.PASSAGES:
-        raise SkillRagError(
-            f"A collection holds at most {limits.PASSAGES:,} passages, and this would be more."
-        )

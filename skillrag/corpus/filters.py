@@ -33,6 +33,9 @@ class MetadataIndex:
             for value in values
         )
 
+    def has(self, key: str, value: str) -> bool:
+        return _folded(value) in self._positions.get(key, {})
+
     def mask(self, conditions: Sequence[str]) -> NDArray[np.bool_]:
         """A passage must meet every key. Where a key is repeated, any of its values will do."""
         by_key: dict[str, NDArray[np.bool_]] = {}

@@ -11,11 +11,12 @@ from skillrag.corpus import versions
 from skillrag.corpus.bm25 import Bm25
 from skillrag.corpus.changes import Changes, Skipped, changes_to
 from skillrag.corpus.collection import Collection, digest_of
-from skillrag.corpus.database import Draft, StoredFile, StoredPassages, check_count
+from skillrag.corpus.database import Draft, StoredFile, StoredPassages
 from skillrag.corpus.subwords import TERMS_VERSION
 from skillrag.corpus.versions import POINTER, current_version, folder_of, stored_at
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError, one_line
+from skillrag.ingest.counting import check_count
 from skillrag.ingest.passages import read_passages
 from skillrag.storage.home import STARTER, home, is_name
 from skillrag.tasks import Progress, Report, silent
@@ -156,7 +157,7 @@ def _read(draft: Draft, changes: Changes, report: Report) -> tuple[list[str], li
             changes.skipped.append(Skipped(file.label, one_line(error)))
         else:
             read.append(file.label)
-            warnings += [f"{file.label}: {note}" for note in notes]
+            warnings += [f"{file.label}: {note}" for note in dict.fromkeys(notes)]
         stale.remove(file.label)
     return read, warnings
 

@@ -13,7 +13,8 @@ QUESTION = _names(
 QUESTION_ID = _names("id question_id qid query_id 编号")
 GOLD_ANSWERS = _names(
     "answers golden_answers gold_answers gold_answer expected_answers expected_answer "
-    "correct_answers correct_answer reference_answers reference_answer ground_truths ground_truth"
+    "correct_answers correct_answer reference_answers reference_answer ground_truths ground_truth "
+    "expected_outputs expected_output expected_response ground_truth_answer gt_answer ideal_answer"
 )
 ANSWERS = GOLD_ANSWERS + _names(
     "answer references reference expected gold a 答案 antwort respuesta réponse"
@@ -21,10 +22,19 @@ ANSWERS = GOLD_ANSWERS + _names(
 SUPPORT = _names(
     "support support_ids support_id supporting_ids supporting_passages passage_ids gold_ids"
 )
+CONTEXTS = _names("reference_contexts reference_context ground_truth_contexts ground_truth_context")
+"""Support as the passages' own text."""
+CONTEXT_IDS = _names("reference_context_ids")
+LOOSE_CONTEXTS = _names("contexts context")
+"""Support in a test set, but what was retrieved in a log."""
+SOURCE_FILES = _names("source sources source_file source_files source_document source_documents")
 KIND = _names("kind")
 SOURCE = _names("source")
 
-PREDICTION = _names("prediction predictions predicted_answer predicted pred response output")
+PREDICTION = _names(
+    "prediction predictions predicted_answer predicted pred response output actual_output "
+    "generated_answer"
+)
 
 PASSAGE_ID = _names("id passage_id chunk_id doc_id document_id pid")
 TITLE = _names("title heading 标题")

@@ -60,7 +60,7 @@ def read_passages(
 def _sections(path: Path, warn: Callable[[str], None], label: str) -> Iterable[Passage | Section]:
     suffix = suffix_of(path)
     if suffix in JSON + DELIMITED + SHEETS:
-        return record_passages(path, label)
+        return record_passages(path, label, warn)
     if suffix in (".pdf", ".docx"):
         return pdf_sections(path, warn) if suffix == ".pdf" else docx_sections(path)
     if suffix in _MARKDOWN + _HTML:

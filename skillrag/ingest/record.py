@@ -1,15 +1,13 @@
 """One row of a table or one JSON value, and the names that people give its fields."""
 
-import ast
-import json
 import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from skillrag.errors import SkillRagError
+from skillrag.ingest.cell_lists import listed
 
 Names = tuple[str, ...]
 """The spellings of one field, as `folded` gives them, the preferred one first."""
@@ -45,12 +43,20 @@ class Record:
             raise self.error(f"has a list or an object for {self.key(names)!r}, not one value.")
         return as_text(value).strip()
 
-    def texts(self, names: Names, separators: str = "|") -> tuple[str, ...]:
+    def items(self, names: Names, separators: str = "|") -> list[Any]:
         """The field as a list. A table's cell spells one as JSON, as Python or with separators."""
         value = self.get(names)
         if isinstance(value, str) and self.in_table:
-            value = _listed(value.strip(), separators)
-        values = value if isinstance(value, list) else [value]
+            value = listed(value.strip(), separators)
+            if ... in value:
+                raise self.error(
+                    f"has a list for {self.key(names)!r} that was cut short with '...' when it "
+                    "was saved: save it as JSON Lines."
+                )
+        return value if isinstance(value, list) else [value]
+
+    def texts(self, names: Names, separators: str = "|") -> tuple[str, ...]:
+        values = self.items(names, separators)
         if any(isinstance(item, list | dict) for item in values):
             raise self.error(f"needs a text or a list of texts for {self.key(names)!r}.")
         return tuple(as_text(item) for item in values if item is not None)
@@ -86,11 +92,3 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.15g}"
     return "" if value is None else str(value)
-
-
-def _listed(cell: str, separators: str) -> list[Any]:
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return list(parse(cell))
-    return [part.strip() for part in re.split(f"[{re.escape(separators)}]", cell) if part.strip()]

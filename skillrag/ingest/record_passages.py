@@ -5,37 +5,52 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skillrag.errors import SkillRagError
+from skillrag.ingest.beir import is_beir_questions
 from skillrag.ingest.chunks import Section
 from skillrag.ingest.cleaning import cleaned
-from skillrag.ingest.fields import GOLD_ANSWERS, PASSAGE_ID, QUESTION, SUPPORT, TEXT, TITLE
+from skillrag.ingest.counting import check_record_count
+from skillrag.ingest.fields import PASSAGE_ID, TEXT, TITLE
 from skillrag.ingest.metadata import metadata_of
 from skillrag.ingest.opening import plain_name
 from skillrag.ingest.publishers import published
 from skillrag.ingest.record import Record, as_text, folded
 from skillrag.ingest.records import read_records
+from skillrag.ingest.testsets import QuestionsNotPassages, is_test_set
 from skillrag.trace import Passage
+
+_ABOUT = ("source", "metadata", "meta")
 
 
 def record_passages(
-    path: Path, label: str, warn: Callable[[str], None] = lambda _: None
+    path: Path, label: str, warn: Callable[[str], None]
 ) -> Iterator[Passage | Section]:
     """A ready-made passage is kept whole. Any other record is a section, still to be chunked."""
     shared: set[str] = set()
-    for record in read_records(path, [TEXT, PASSAGE_ID], TITLE):
+    test_sheets: dict[str, None] = {}
+    file_title, has_passages = plain_name(path).stem, False
+    for number, record in enumerate(read_records(path, [TEXT, PASSAGE_ID], TITLE, warn)):
+        if not number:
+            if is_beir_questions(path, record):
+                raise QuestionsNotPassages
+            check_record_count(path)
         source = f"{label}, {record.place}"
         if example := published(record):
             for passage in example.passages:
                 if passage.id not in shared:
                     shared.add(passage.id)
                     yield replace(passage, source=source)
-        elif ready := _ready_made(record, source, warn):
-            yield ready
-        elif _is_test_question(record):
-            # Indexed beside the documents, it would hand the model its answers.
-            raise SkillRagError("it holds questions for a study, not passages.")
+        elif not is_test_set(record.fields):
+            yield _ready_made(record, source, warn) or _described(record, file_title, warn)
+        elif record.sheet:
+            test_sheets[record.sheet] = None
+            continue
         else:
-            yield _described(record, plain_name(path).stem)
+            raise QuestionsNotPassages
+        has_passages = True
+    if test_sheets and not has_passages:
+        raise QuestionsNotPassages
+    for sheet in test_sheets:
+        warn(f"the sheet {sheet!r} was not indexed: it holds questions for a study.")
 
 
 def _ready_made(record: Record, source: str, warn: Callable[[str], None]) -> Passage | None:
@@ -56,14 +71,7 @@ def _ready_made(record: Record, source: str, warn: Callable[[str], None]) -> Pas
     return Passage(id_, title, text, source=source, metadata=metadata_of(others, warn))
 
 
-def _is_test_question(record: Record) -> bool:
-    """Told from a row of an FAQ, which has one answer and no support."""
-    names = set(map(folded, record.fields))
-    graded = names.intersection(SUPPORT + GOLD_ANSWERS)
-    return bool(graded and names.intersection(QUESTION))
-
-
-def _described(record: Record, file_title: str) -> Section:
+def _described(record: Record, file_title: str, warn: Callable[[str], None]) -> Section:
     """A record of any shape as text, each value after its field's name."""
     title_key = record.key(TITLE) if _is_single(record.get(TITLE)) else None
     title = record.text(TITLE) if title_key else ""
@@ -73,7 +81,8 @@ def _described(record: Record, file_title: str) -> Section:
     except RecursionError as error:
         raise record.error("is nested too deeply.") from error
     heading = f"{file_title} > {record.sheet}" if record.sheet else file_title
-    return Section(title or heading, record.place, text or title)
+    about = {key: value for key, value in fields.items() if folded(key) in _ABOUT}
+    return Section(title or heading, record.place, text or title, metadata_of(about, warn))
 
 
 def _lines(value: Any, name: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
+from skillrag.ingest.fields import PREDICTION, QUESTION, TEXT
 from skillrag.ingest.json_values import json_values
 from skillrag.ingest.opening import open_text, suffix_of
 from skillrag.ingest.publishers import is_published
@@ -44,7 +45,9 @@ def looks_like_json(path: Path) -> bool:
 def _json_records(path: Path, needed: Sequence[Names]) -> Iterator[Record]:
     for place, value in json_values(path):
         record = _record(place, value, needed)
-        if wrapped := _wrapped(record, needed):
+        if rows := _rows_of_frame(record.fields):
+            yield from (Record(f"item {number}", row) for number, row in enumerate(rows, 1))
+        elif wrapped := _wrapped(record, needed):
             for key, items in wrapped.items():
                 for number, item in enumerate(items, 1):
                     yield _record(f"{as_text(key)} item {number}", item, needed)
@@ -54,6 +57,25 @@ def _json_records(path: Path, needed: Sequence[Names]) -> Iterator[Record]:
 
 def _record(place: str, value: Any, needed: Sequence[Names]) -> Record:
     return Record(place, value if isinstance(value, dict) else {needed[0][0]: value})
+
+
+def _rows_of_frame(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """A table saved by columns, as pandas's `to_json` and the `datasets` library do."""
+    first = next(iter(fields.values()), None)
+    if not first or not isinstance(first, list | dict):
+        return []
+    columns, names = list(fields.values()), set(map(folded, fields))
+    if not all(type(each) is type(first) and len(each) == len(first) for each in columns):
+        return []
+    if isinstance(first, dict):
+        is_frame = all(map(str.isdecimal, first)) and all(
+            it.keys() == first.keys() for it in columns
+        )
+        if is_frame and names.intersection(QUESTION + TEXT + PREDICTION):
+            return [{name: column[row] for name, column in fields.items()} for row in first]
+    elif columns[1:] and names.intersection(QUESTION) and not isinstance(first[0], dict):
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
 
 
 def _wrapped(record: Record, needed: Sequence[Names]) -> dict[str, list[Any]]:

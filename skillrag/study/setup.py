@@ -11,6 +11,7 @@ from skillrag.retrieval.encoders import wants_prefixes
 from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import Settings
 from skillrag.storage.identity import identifying
+from skillrag.trace import Question
 
 _SETTINGS = "k rounds retriever rerank encoder files router prober threshold passage_tokens"
 _OWN = "model weights precision variant answer_prompt skill_prompts calibration collection passages"
@@ -83,3 +84,10 @@ class Setup:
             for name in before | now
             if before.get(name) != now.get(name)
         ]
+
+
+def is_same_question(stored: Question, read: Question) -> bool:
+    """Answers and support change no trace, and a later release may read more of them."""
+    # Release 0.1.0 took a line of two columns for one question.
+    whole_line = " ".join([read.question, "|".join(read.answers)])
+    return stored.id == read.id and stored.question in (read.question, whole_line)

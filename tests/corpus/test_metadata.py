@@ -83,8 +83,9 @@ def test_search_shows_the_other_columns_of_a_table(tmp_path, json_of):
     assert hit["metadata"] == {"name": "Copper kettle", "price": "49"}
 
 
-def test_an_embedding_is_not_kept(tmp_path):
-    indexed(tmp_path, [row | {"embedding": [0.5] * 384} for row in ROWS])
+def test_an_embedding_is_named_once_and_not_kept(tmp_path):
+    (warning,) = indexed(tmp_path, [row | {"embedding": [0.5] * 384} for row in ROWS]).warnings
+    assert "'embedding' was left out" in warning
     assert open_collection("c").passage("d").metadata == ()
 
 

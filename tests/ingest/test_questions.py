@@ -165,3 +165,70 @@ def test_pasted_questions() -> None:
         pasted_questions(f"\n{longest}x")
     with pytest.raises(SkillRagError, match="There are no questions"):
         pasted_questions(" \n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "answers"),
+    [
+        ("['a b' \"it's\"\n 'c, d']", ("a b", "it's", "c, d")),
+        ("array(['a', 'array(1)'], dtype='<U8')", ("a", "array(1)")),
+        ("[np.str_('a'), np.int64(3), nan]", ("a", "3")),
+        ("[ 1 -2  3.5]", ("1", "-2", "3.5")),
+        ("('a', 'b')", ("a", "b")),
+        ("{'b', 'a'}", ("a", "b")),
+        ("(1, 2)", ("(1, 2)",)),
+        ("[see note]", ("[see note]",)),
+        ('{"a": 1, "b": 2}', ('{"a": 1, "b": 2}',)),
+    ],
+)
+def test_lists_as_numpy_and_pandas_write_them(save: Save, cell: str, answers: tuple[str]) -> None:
+    quoted = cell.replace('"', '""')
+    (question,) = read_questions(save("q.csv", f'Input,Expected output\nA?,"{quoted}"\n'))
+    assert question.answers == answers
+
+
+def test_a_list_that_numpy_cut_short_is_refused(save: Save) -> None:
+    with pytest.raises(SkillRagError, match="row 2 has a list for 'answers' that was cut short"):
+        read_questions(save("q.csv", "question,answers\nA?,['a' 'b' ... 'z']\n"))
+
+
+def test_support_lists_alternatives(save: Save) -> None:
+    rows = [
+        {"question": "A?", "support": [["a.md", "b.md"], "c.md"], "source": "d.md"},
+        {"question": "B?", "source": ["a.md, Pay", "c.pdf"]},
+    ]
+    assert [each.support for each in read_questions(save("q.json", json.dumps(rows)))] == [
+        ("a.md OR b.md", "c.md"),
+        ("a.md, Pay", "c.pdf"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Where is the café, then?\tZürich\nHow many days?\t25",
+        "Answer\tQuestion\r\nZürich\tWhere is the café, then?\r\n\t\r\n25\tHow many days?\r\n",
+        'Test question\tExpected output\n"Where is the café,\nthen?"\tZürich\nHow many days?\t25',
+        "1.\tWhere is the café, then?\tZürich\n2.\tHow many days?\t25\n",
+    ],
+)
+def test_spreadsheet_columns_pasted_or_saved(save: Save, text: str) -> None:
+    assert pasted_questions(text) == CLEAN
+    assert read_questions(save("q.txt", text)) == read_questions(save("q.tsv", text)) == CLEAN
+
+
+def test_what_was_not_read_is_named(tmp_path: Path) -> None:
+    book, notes = openpyxl.Workbook(), list[str]()
+    book.worksheets[0].append(["Ask", "Owner"])
+    book.worksheets[0].append(["Who signs?", "Oda"])
+    for name in ("HR", "IT"):
+        book.create_sheet(name).append(["id", "question", "Model reply"])
+        book[name].append([1, "Why?", "So"])
+    book.save(tmp_path / "q.xlsx")
+    assert [q.id for q in read_questions(tmp_path / "q.xlsx", notes.append)] == ["1", "IT-1"]
+    pasted_questions("Why?\tSo\tOda", notes.append)
+    assert notes == [
+        "q.xlsx: the sheet 'Sheet' was not read: it has no column named 'question'.",
+        "q.xlsx: these columns were not read: 'Model reply'.",
+        "column 3 was not read: add a header that names the columns.",
+    ]

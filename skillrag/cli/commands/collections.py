@@ -85,7 +85,7 @@ def search(arguments: Namespace) -> list[dict[str, Any]]:
 
 def recall(arguments: Namespace) -> dict[str, Any]:
     collection, settings = store.open_collection(arguments.collection), retriever_from(arguments)
-    questions, k = _questions(arguments), arguments.k
+    questions, k = collection.with_sources_as_support(_questions(arguments)), arguments.k
     if arguments.compare:
         chosen = arguments.retriever or arguments.rerank
         return _compare(collection, questions, k, settings, chosen)
