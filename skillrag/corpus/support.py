@@ -33,7 +33,12 @@ _TOKEN = regex.compile(
 )
 _QUOTES = "\"'“”‘’«»„「」"
 _BREAK = re.compile(r"(?<=[.!?])\s+|[。！？…\n]|\.\.\.")
+_ORIGIN_KEYS = ("source", "file_name", "filename", "file_path", "url")
+_OR = re.compile(r"\s+OR\s+")
 _QUOTATION_DEPTH = 200
+_STRADDLING_DEPTH = 10
+# A quotation this long is another tool's chunk, of which only a part bears on the question.
+_EXCERPT_CHARACTERS = 600
 _FEWEST_WORDS = 3
 _LONGEST_NAME = 400
 
@@ -55,17 +60,27 @@ class Resolver:
         return list(dict.fromkeys(needs))
 
     def resolved(self, question: Question) -> Question:
-        """One passage for each piece of support: of several, the nearest to the question."""
+        """With passage ids for its support.
+
+        Where several passages would do, they are kept as `alternatives`, and the nearest to the
+        question stands for them in `support`.
+        """
         asked = set(terms(" ".join([question.question, *question.answers])))
 
         def nearness(passage: Passage) -> float:
             return sum(map(self._bm25.idf, sorted(asked.intersection(passage_terms(passage)))))
 
+        groups = self._groups(question)
         ids = [
             (max(group, key=nearness) if group[1:] else group[0]).id if group else reference
-            for reference, group in self._groups(question)
+            for reference, group in groups
         ]
-        return replace(question, support=tuple(dict.fromkeys(ids)))
+        several = [tuple(passage.id for passage in group) for _, group in groups if group[1:]]
+        return replace(
+            question,
+            support=tuple(dict.fromkeys(ids)),
+            alternatives=tuple(dict.fromkeys([*question.alternatives, *several])),
+        )
 
     def notice(self) -> str | None:
         if not self.unmatched:
@@ -88,17 +103,31 @@ class Resolver:
         return groups
 
     def _matches(self, reference: str) -> list[list[Passage]]:
+        """Groups of passages. The reference needs one passage of each."""
         if passage := self._passages.passage(reference):
             return [[passage]]
+        if (options := _OR.split(reference))[1:]:
+            # A quotation may have an OR of its own, as SQL does.
+            either = self._quoting(cleaned(reference)) or _merged(
+                group for option in options for group in self._matches(option)
+            )
+            return [either] if either else []
         text = cleaned(reference).strip(_QUOTES).strip()
         if len(text) <= _LONGEST_NAME and (named := self._in_file(text) or self._titled(text)):
             return [named]
         if quoted := self._quoting(text):
             return [quoted]
-        # A quotation longer than a chunk needs each chunk that it runs through.
         sentences = [each for each in _BREAK.split(text) if _is_quotation(each)]
         groups = [self._quoting(sentence) for sentence in sentences]
-        return groups if all(groups) else []
+        if len(text) > _EXCERPT_CHARACTERS:
+            # Its markup, and the half sentences at its ends, match nothing here.
+            return [_merged(groups)] if 2 * sum(map(bool, groups)) >= len(groups) > 0 else []
+        # A quotation needs each chunk that it runs through.
+        found = [
+            [group] if group else self._straddling(sentence)
+            for sentence, group in zip(sentences, groups, strict=True)
+        ]
+        return [group for each in found for group in each] if all(found) else []
 
     def _in_file(self, text: str) -> list[Passage]:
         if whole := self._of(text):
@@ -124,7 +153,19 @@ class Resolver:
 
     def _of(self, name: str) -> list[Passage]:
         labels = labels_named(name, self._labels)
-        return [passage for label in labels for passage in self._passages.passages_of(label)]
+        if labels:
+            return [passage for label in labels for passage in self._passages.passages_of(label)]
+        origins = labels_named(name, self._origins)
+        return [self._passages[at] for origin in origins for at in self._origins[origin]]
+
+    @cached_property
+    def _origins(self) -> dict[str, list[int]]:
+        """Positions by the file that a ready-made passage says it was cut from."""
+        origins: dict[str, list[int]] = {}
+        for position, metadata in self._passages.metadata():
+            for origin in {value for key, value in metadata if key.casefold() in _ORIGIN_KEYS}:
+                origins.setdefault(origin, []).append(position)
+        return origins
 
     def _titled(self, text: str) -> list[Passage]:
         return [self._passages[position] for position in self._titles.get(_plain(text), [])]
@@ -146,6 +187,26 @@ class Resolver:
             return []
         hits = (self._passages[at] for at, _ in self._bm25.rank(text, _QUOTATION_DEPTH))
         return _holding(hits, [text])
+
+    def _straddling(self, sentence: str) -> list[list[Passage]]:
+        """The two chunks between which the sentence was cut, as by the end of a page."""
+        words = _plain(sentence).split()
+        cuts = [(words[:at], words[at:]) for at in range(1, len(words))]
+        for position, _ in self._bm25.rank(sentence, _STRADDLING_DEPTH):
+            hit = self._passages[position]
+            for other in self._passages.neighbours(hit.id):
+                for first, second in ((hit, other), (other, hit)):
+                    ending, rest = _plain(first.text), _plain(second.text)
+                    if any(
+                        ending.endswith(f" {' '.join(start)} ") and f" {' '.join(end)} " in rest
+                        for start, end in cuts
+                    ):
+                        return [[first], [second]]
+        return []
+
+
+def _merged(groups: Iterable[list[Passage]]) -> list[Passage]:
+    return list({passage.id: passage for group in groups for passage in group}.values())
 
 
 def _answering(group: list[Passage], question: Question) -> list[Passage]:

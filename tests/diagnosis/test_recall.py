@@ -20,6 +20,7 @@ MANUAL = Collection.in_memory(
         Passage("tip", "Handbook > Pay > Tips", "Tips are shared.", source="book.md, Pay > Tips"),
         Passage("r2", "prices", "item: Lamp", source="prices.xlsx, sheet A, row 2"),
         Passage("zh", "假期", "员工每年有三十天假期，可以结转。", source="假期.txt"),
+        Passage("cut", "", "Ask us.", source="x.jsonl", metadata=(("source", "help/faq.pdf"),)),
     ],
 )
 
@@ -50,6 +51,10 @@ def needs(support, answers=()):
         ("Keep the box. Refunds take nine days.", ["p2a", "p2b"]),
         ("Orders ship in ... Courts in Oslo", ["p1", "p21"]),
         ("每年有三十天", ["zh"]),
+        ("terms.pdf, page 1 OR book.md#tips OR lost.pdf", ["p1 tip"]),
+        ("keep the box refunds take nine days", ["p2a", "p2b"]),
+        (f"ays. Keep the box. Refunds take nine days. ## {'Markup ' * 90}", ["p2a p2b"]),
+        ("faq.pdf", ["cut"]),
     ],
 )
 def test_support_as_people_write_it(support, expected):
@@ -71,7 +76,9 @@ def test_a_file_narrows_to_the_passage_with_the_answer():
     assert needs("terms.pdf", ("Oslo",)) == ["p21"]
     assert needs("terms.pdf", ("in Norway's capital",)) == ["p1 p21 p2a p2b"]
     asked = Question("q", "How long do refunds take?", (), ("terms.pdf, page 2",))
-    assert MANUAL.resolved([asked])[0].support == ("p2b",)
+    (resolved,) = MANUAL.resolved([asked])
+    assert (resolved.support, resolved.needs) == (("p2b",), (("p2a", "p2b"),))
+    assert MANUAL.resolved([resolved])[0].needs == resolved.needs
 
 
 def test_recall_counts_any_passage_of_a_page_and_misses_what_is_absent():
