@@ -8,7 +8,8 @@ from skillrag.corpus.collection import Collection
 from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
 from skillrag.diagnosis.required_passages import RequiredPassages, required_passages
 from skillrag.errors import SkillRagError
-from skillrag.grading.verdicts import ended_right
+from skillrag.grading.judgement import Judgement
+from skillrag.grading.verdicts import run_judgement
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study, collection_of, methods_of
 from skillrag.tasks import Progress, Report, silent
@@ -22,10 +23,18 @@ class Graded:
     cause: Cause | None
     collection: Collection | None
 
-    @cached_property
+    @property
+    def judgement(self) -> Judgement:
+        return run_judgement(self.trace, self.question)
+
+    @property
     def right(self) -> bool | None:
-        """None where nobody has judged the answer."""
-        return ended_right(self.trace, self.question)
+        """None where there is no reference, or the judge cannot tell."""
+        return self.judgement.right
+
+    @property
+    def guessed(self) -> bool:
+        return bool(self.cause and self.cause.provisional)
 
     @cached_property
     def required(self) -> RequiredPassages:
@@ -48,12 +57,39 @@ class Breakdown:
     def caused_by(self, *names: str) -> list[Graded]:
         return [each for each in self.graded if each.cause and each.cause.name in names]
 
+    def surely_caused_by(self, *names: str) -> list[Graded]:
+        """Advice rests on these alone."""
+        return [each for each in self.caused_by(*names) if not each.guessed]
+
+    def commonest(self) -> str | None:
+        """None where two causes tie, or would but for guesses."""
+        sure = {name: len(self.surely_caused_by(name)) for name in CAUSES}
+        leaders = {
+            name
+            for counts in (self.counts(), sure)
+            for name, count in counts.items()
+            if count == max(counts.values())
+        }
+        return None if len(leaders) > 1 else leaders.pop()
+
     def share(self, name: str) -> Estimate | None:
         """Of the wrong answers."""
         return intervals.share([each.cause.name == name for each in self.graded if each.cause])
 
     def counts(self) -> dict[str, int]:
         return {name: len(self.caused_by(name)) for name in CAUSES}
+
+    @property
+    def left_out(self) -> str | None:
+        """What the advice does not rest on."""
+        counts = {
+            "whose cause is a guess": sum(each.guessed for each in self.graded),
+            "that the judge cannot tell": sum(it.judgement.cannot_tell for it in self.graded),
+        }
+        parts = [f"{n} answer{'s' * (n > 1)} {which}" for which, n in counts.items() if n]
+        if not parts:
+            return None
+        return f"The advice leaves out {', and '.join(parts)}. Marks bring them in."
 
     @property
     def notice(self) -> str | None:

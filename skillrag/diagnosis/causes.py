@@ -1,19 +1,19 @@
 """Why an answer is wrong: one cause each, from the first of these rules that applies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillrag.corpus.collection import Collection
+from skillrag.diagnosis.answer_search import ON_TOPIC, AnswerSearch, whole_text
 from skillrag.diagnosis.required_passages import (
     Alternatives,
     continuations,
-    holds,
+    first_hits,
     passages_seen,
     required_passages,
     searches,
-    whole_text,
 )
-from skillrag.grading.verdicts import ended_right, judge
+from skillrag.grading.verdicts import ended_right, judge, judgement
 from skillrag.trace import Passage, Question, Round, Trace
 
 NOT_IN_COLLECTION = "not in the collection"
@@ -27,8 +27,8 @@ GATE_REJECTED = "the gate rejected a right one"
 GAVE_UP = "gave up too early"
 
 CAUSES = {
-    NOT_IN_COLLECTION: "The collection lacks the support, or no passage in it holds the answer.",
-    SPLIT: "The answer runs across two chunks, or lies in the chunk next to the one that matched.",
+    NOT_IN_COLLECTION: "The collection lacks the support, or no passage in it gives the answer.",
+    SPLIT: "One chunk was retrieved, and the answer runs on into the next, which was not.",
     NEVER_RETRIEVED: "No search had the support in its top 20.",
     BELOW_CUT: "A search had the support in its top 20, but below the passages that were taken.",
     DROPPED: "The support was retrieved, then cut short or left out of the prompt.",
@@ -40,6 +40,7 @@ CAUSES = {
 """In the order of the chain, from the documents to the router."""
 
 _SHOWN = 3
+_MARK_SUPPORT = "Mark the support to settle it."
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Cause:
     evidence: str
     passages: tuple[str, ...] = ()
     provisional: bool = False
-    """Too little is known to rule out an earlier link. The evidence says what would settle it."""
+    """It is a guess. The evidence says why, and what would settle it."""
+
+    def guessed(self, why: str) -> "Cause":
+        return replace(self, evidence=f"{self.evidence} This is a guess. {why}", provisional=True)
 
 
 def cause_of(trace: Trace, question: Question, collection: Collection | None) -> Cause | None:
@@ -56,10 +60,10 @@ def cause_of(trace: Trace, question: Question, collection: Collection | None) ->
     if ended_right(trace, question) is not False:
         return None
     case = _Case(trace, question, collection)
-    return (
-        case.right_attempt_rejected()
-        or case.no_answer_is_right()
-        or case.absent()
+    if cause := case.right_attempt_rejected() or case.no_answer_is_right():
+        return cause
+    cause = (
+        case.absent()
         or case.accepted_before_searching()
         or case.support_unknown()
         or case.unused()
@@ -68,6 +72,8 @@ def cause_of(trace: Trace, question: Question, collection: Collection | None) ->
         or case.ranked_low()
         or case.dropped()
     )
+    doubt = "" if cause.provisional else case.doubt(cause)
+    return cause.guessed(doubt) if doubt else cause
 
 
 class _Case:
@@ -76,16 +82,29 @@ class _Case:
     def __init__(self, trace: Trace, question: Question, collection: Collection | None) -> None:
         self.trace, self.question, self.collection = trace, question, collection
         self.required = required_passages(question, trace, collection)
+        self.search = AnswerSearch(question, collection)
         self.seen = passages_seen(trace)
         self.searches = searches(trace)
         self.unretrieved = self.required.unmet(self.seen)
         self.last = trace.rounds[-1]
         retrievals = sum(not round_.closed_book for round_ in trace.rounds)
-        stopped = trace.outcome == "abstained"
+        stopped = trace.outcome == "abstained" and self.last.routing
         self.rounds_left = trace.settings.rounds - retrievals if stopped else 0
 
+    def doubt(self, cause: Cause) -> str:
+        """Why a cause that rests on the required passages may be mistaken, if it may."""
+        for round_ in self._rejected():
+            if judgement(round_.answer, self.question).cannot_tell:
+                return (
+                    f"The gate turned down “{round_.answer}”, and the judge cannot tell whether "
+                    "that is right. Mark it to settle it."
+                )
+        if self.required.doubt and cause.name != GATE_PASSED:
+            return f"{self.required.doubt} {_MARK_SUPPORT}"
+        return ""
+
     def right_attempt_rejected(self) -> Cause | None:
-        right = [each for each in self.trace.rounds if judge(each.answer, self.question)]
+        right = [each for each in self._rejected() if judge(each.answer, self.question)]
         if not right:
             return None
         best = max(right, key=lambda round_: round_.confidence)
@@ -108,11 +127,8 @@ class _Case:
             return None
         if lost := _ids(self.required.each):
             return Cause(NOT_IN_COLLECTION, f"The collection has no passage {_listed(lost)}.", lost)
-        return Cause(
-            NOT_IN_COLLECTION,
-            f"No passage holds “{self.required.answers[0]}”. If one says it in other words, or "
-            "it must be worked out, mark the support.",
-        )
+        answer = self.required.answers[0]
+        return Cause(NOT_IN_COLLECTION, f"A search for “{answer}” found no passage that gives it.")
 
     def accepted_before_searching(self) -> Cause | None:
         if self.searches or not self.last.verdict.passed:
@@ -125,15 +141,23 @@ class _Case:
         if self.required.each:
             return None
         if self.required.answers:
-            evidence = (
-                f"No retrieved passage holds “{self.required.answers[0]}”. The collection has "
-                "since changed or gone, so whether it held the answer cannot be told."
+            evidence = f"No retrieved passage gives “{self.required.answers[0]}”."
+            return Cause(NEVER_RETRIEVED, evidence).guessed(
+                "The collection has since changed or gone, so it cannot be searched."
             )
-            return Cause(NEVER_RETRIEVED, evidence, provisional=True)
-        hint = "Nothing shows which passages it needed: mark the support to find an earlier cause."
+        why = f"Nothing shows which passages the question needs. {_MARK_SUPPORT}"
+        if not self.searches:
+            return Cause(NEVER_RETRIEVED, "No search was made.")
         if self.last.verdict.passed:
-            return Cause(GATE_PASSED, f"After retrieval, {self._accepted()}. {hint}", (), True)
-        return Cause(GAVE_UP, f"The run ended with no accepted answer. {hint}", (), True)
+            return Cause(GATE_PASSED, f"After retrieval, {self._accepted()}.").guessed(why)
+        if self.rounds_left:
+            return Cause(GAVE_UP, self._stopped().strip()).guessed(why)
+        topics = {id_: self.search.relevance(whole_text(it)) for id_, it in self.seen.items()}
+        if near := [id_ for id_, topic in topics.items() if topic >= ON_TOPIC]:
+            evidence = f"A prompt held {self._named(near)}, which has most of the question's words."
+            return Cause(NOT_USED, evidence, tuple(near)).guessed(why)
+        evidence = "No retrieved passage has most of the question's words."
+        return Cause(NEVER_RETRIEVED, evidence).guessed(why)
 
     def unused(self) -> Cause | None:
         for round_ in reversed(self.trace.rounds):
@@ -150,15 +174,15 @@ class _Case:
     def split(self) -> Cause | None:
         if not self.collection or not self.unretrieved:
             return None
-        if not set(ids := self.required.straddled).issubset(self.seen):
+        if sum(id_ in self.seen for id_ in self.required.straddled) == 1:
+            ids = self.required.straddled
             evidence = (
                 f"The text that gives “{self.required.answers[0]}” begins in one chunk "
-                f"of {self._named(ids)} and ends in the next, and no prompt held both."
+                f"of {self._named(ids)} and ends in the next, and only one was retrieved."
             )
             return Cause(SPLIT, evidence, ids)
         # Any neighbour of any hit would be too easy to meet in a long section.
-        matched = {search.ranking[0] for search in self.searches if search.ranking}
-        matched.update(self.question.support)
+        matched = first_hits(self.trace).union(*(it for it in self.required.each if not it[1:]))
         beside = {
             other.id: id_
             for id_, passage in self.seen.items()
@@ -230,7 +254,7 @@ class _Case:
             return Cause(DROPPED, evidence, ids)
         needed = _ids(self.required.each)
         ids = tuple(p.id for p in fullest.passages if p.id in needed and self._is_cut(p))
-        has_answer = holds(whole_text(self.seen[ids[0]]), self.required.answers)
+        has_answer = self.search.stated_in(whole_text(self.seen[ids[0]]))
         evidence = (
             f"The prompt held {self._named(ids)} cut to {settings.passage_tokens} tokens, "
             f"which lost {'the answer' if has_answer else 'part of the support'}."
@@ -241,10 +265,14 @@ class _Case:
         """Whether the budget took what matters: the answer, or anything if that is not known."""
         if not passage.cut.strip():
             return False
-        answers = self.required.answers
-        if holds(whole_text(passage), answers):
-            return not holds(f"{passage.title} {passage.text}", answers)
-        return True
+        whole = self.search.fit(whole_text(passage))
+        kept = self.search.fit(f"{passage.title} {passage.text}")
+        if whole.stated:
+            return not kept.stated
+        return not whole.likely or not whole.wording or kept.wording < whole.wording
+
+    def _rejected(self) -> list[Round]:
+        return [round_ for round_ in self.trace.rounds if not round_.verdict.passed]
 
     def _accepted(self) -> str:
         return (

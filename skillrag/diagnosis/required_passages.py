@@ -1,22 +1,21 @@
-"""Which passages a question needs, from its known support or else from its known answer."""
+"""Which passages a question needs, from its known support and from its known answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-
-import regex
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from skillrag.corpus.collection import Collection
-from skillrag.corpus.terms import terms
-from skillrag.grading.scoring import normalise
-from skillrag.ingest.chunks import last_sentence
+from skillrag.diagnosis.answer_search import ON_TOPIC, AnswerSearch, Fit, closest, whole_text
 from skillrag.trace import Passage, Question, Search, Trace
 
-_CANDIDATES = 50
-# An answer of this many terms is a paraphrase more often than a quotation.
-_LONG_ANSWER = 4
-_SHARE_OF_LONG_ANSWER = 0.75
-_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+# Support that leaves a choice of so few passages was pointed at; more are a whole file or section.
+_POINTED_AT = 3
+_OVERLAP_CHARACTERS = 10
+_SEAM_CHARACTERS = 100
+_STRADDLING_DEPTH = 10
+# Beyond these, the chunks of a long file are reached by searching for the answer.
+_LISTED_DEPTH = 20
+_ANY_CHUNK = "Any chunk of the support's file was taken to be enough."
 
 Alternatives = tuple[str, ...]
 """The ids of passages, any one of which will do."""
@@ -32,6 +31,8 @@ class RequiredPassages:
     """The collection was searched, and lacks them."""
     straddled: tuple[str, ...] = ()
     """Two chunks, one after the other, that give the answer only together."""
+    doubt: str = ""
+    """Why all this is a guess, if it is."""
 
     def met_by(self, ids: Iterable[str]) -> bool:
         return bool(self.each) and not self.unmet(ids)
@@ -44,19 +45,9 @@ class RequiredPassages:
 def required_passages(
     question: Question, trace: Trace, collection: Collection | None
 ) -> RequiredPassages:
-    seen = passages_seen(trace)
-    answers = tuple(answer for answer in question.answers if _telling(answer, question.question))
-    support = tuple(dict.fromkeys(question.support))
-    lost = [
-        id_ for id_ in support if collection and id_ not in seen and not collection.passage(id_)
-    ]
-    if support and not lost:
-        return _from_support(support, answers, collection)
-    # A chunk's id changes with its text, so support that has gone may live on under another.
-    by_answer = _from_answers(question, answers, trace, collection)
-    if lost and (len(support) > 1 or not by_answer.each):
-        return RequiredPassages(tuple((id_,) for id_ in lost), answers, absent=True)
-    return by_answer
+    search = AnswerSearch(question, collection)
+    found = _Requirements(question, trace, collection, search).settled()
+    return replace(found, answers=search.answers)
 
 
 def passages_seen(trace: Trace) -> dict[str, Passage]:
@@ -69,15 +60,6 @@ def searches(trace: Trace) -> list[Search]:
     return [step for round_ in trace.rounds for step in round_.steps if isinstance(step, Search)]
 
 
-def holds(text: str, answers: Sequence[str]) -> bool:
-    """Whether the text has one of the answers in whole words, or most words of a long one."""
-    return any(_holds(text, answer) for answer in answers)
-
-
-def whole_text(passage: Passage) -> str:
-    return f"{passage.title} {passage.text}{passage.cut}"
-
-
 def continuations(passage: Passage, collection: Collection) -> list[Passage]:
     """The chunks next to this one in the same running text. The next row of a table is not."""
     return [
@@ -88,76 +70,149 @@ def continuations(passage: Passage, collection: Collection) -> list[Passage]:
     ]
 
 
-def _from_support(
-    support: tuple[str, ...], answers: tuple[str, ...], collection: Collection | None
-) -> RequiredPassages:
-    """Support that lacks the answer also needs the next chunk, if the answer runs into it."""
-    each = tuple((id_,) for id_ in support)
-    if collection and answers:
-        passages = list(filter(None, map(collection.passage, support)))
-        if not any(holds(whole_text(passage), answers) for passage in passages):
-            for ids in _straddled(passages, answers, collection):
-                more = tuple((id_,) for id_ in ids if id_ not in support)
-                return RequiredPassages(each + more, answers, straddled=ids)
-    return RequiredPassages(each, answers)
+def first_hits(trace: Trace) -> set[str]:
+    return {search.ranking[0] for search in searches(trace) if search.ranking}
 
 
-def _from_answers(
-    question: Question, answers: tuple[str, ...], trace: Trace, collection: Collection | None
-) -> RequiredPassages:
-    if not answers:
-        return RequiredPassages()
-    candidates = passages_seen(trace)
-    if collection:
-        ranked = {id_: None for search in searches(trace) for id_ in search.ranking}
-        queries = [query for each in answers for query in (f"{question.question} {each}", each)]
-        hits = [hit for query in queries for hit in collection.search(query, _CANDIDATES)]
-        for passage in [*hits, *filter(None, map(collection.passage, ranked))]:
-            candidates.setdefault(passage.id, passage)
-    if holders := [id_ for id_, each in candidates.items() if holds(whole_text(each), answers)]:
-        return RequiredPassages((tuple(holders),), answers)
-    if not collection:
-        return RequiredPassages((), answers)
-    for ids in _straddled(filter(None, map(collection.passage, candidates)), answers, collection):
-        return RequiredPassages(tuple((id_,) for id_ in ids), answers, straddled=ids)
-    return RequiredPassages((), answers, absent=True)
+class _Requirements:
+    def __init__(
+        self, question: Question, trace: Trace, collection: Collection | None, search: AnswerSearch
+    ) -> None:
+        self.needs, self.trace = question.needs, trace
+        self.collection, self.search = collection, search
+        self.seen = passages_seen(trace)
+
+    def settled(self) -> RequiredPassages:
+        lost = [need for need in self.needs if self.collection and not self._passages(need[:1])]
+        if not lost:
+            return self._from_support() if self.needs else self._from_answers()
+        # A chunk's id changes with its text, so support that has gone may live on under another.
+        if not self.needs[1:] and self._unlisted:
+            return RequiredPassages((self._unlisted,))
+        return RequiredPassages(tuple(lost), absent=True)
+
+    def _from_support(self) -> RequiredPassages:
+        if not self.search.answers:
+            broad = any(need[_POINTED_AT:] for need in self.needs)
+            return RequiredPassages(self.needs, doubt=_ANY_CHUNK if broad else "")
+        holders = [self._holders(need) for need in self.needs]
+        if not any(holders):
+            return self._from_silent_support()
+        # Only the piece that gives the answer can be replaced by another passage that gives it.
+        last = max(index for index, found in enumerate(holders) if found)
+        each = [found or need for found, need in zip(holders, self.needs, strict=True)]
+        is_guess = bool(self.needs[last][_POINTED_AT:]) and not self._fits[each[last][0]].stated
+        others = {id_ for index, need in enumerate(each) if index != last for id_ in need}
+        more = [id_ for id_ in self._unlisted if id_ not in others]
+        each[last] = tuple(dict.fromkeys([*each[last], *more]))
+        return RequiredPassages(tuple(each), doubt=self._paraphrased() if is_guess else "")
+
+    def _from_silent_support(self) -> RequiredPassages:
+        """None of it gives the answer, which may run on, stand elsewhere or be in other words."""
+        if self.needs[0][_POINTED_AT:] and not self.needs[1:]:
+            return self._from_answers()
+        listed = [it for need in self.needs for it in self._passages(need[:_POINTED_AT])]
+        if ids := self._straddled(listed):
+            rest = [need for need in self.needs if set(need).isdisjoint(ids)]
+            return RequiredPassages((*rest, *((id_,) for id_ in ids)), straddled=ids)
+        if self.needs[1:]:
+            return RequiredPassages(self.needs)
+        # Studies of version 0.1.0 hold one guessed chunk where the support was a whole file.
+        files = {_file(passage) for passage in listed} - {""}
+        mistaken = any(_file(passage) in files for passage in self._passages(self._unlisted))
+        return RequiredPassages((self._unlisted if mistaken else self.needs[0] + self._unlisted,))
+
+    def _from_answers(self) -> RequiredPassages:
+        if not self.search.answers:
+            return RequiredPassages()
+        stating = tuple(id_ for id_, fit in self._fits.items() if fit.stated)
+        # Where a file is named, a passage of another file has to be on the question's topic.
+        if stating and not self.needs and self.search.is_rare:
+            return RequiredPassages((self._unlisted or stating,))
+        if self._unlisted:
+            return RequiredPassages((self._unlisted,))
+        near = [*self.seen, *(hit.id for hit in self.search.candidates[:_STRADDLING_DEPTH])]
+        if ids := self._straddled(self._passages(near)):
+            return RequiredPassages(tuple((id_,) for id_ in ids), straddled=ids)
+        if not self.needs and (likely := closest(self._fits)):
+            return RequiredPassages((likely,), doubt=self._paraphrased())
+        if not self.collection:
+            return RequiredPassages(self.needs, doubt=_ANY_CHUNK)
+        could_hide = (
+            self.needs or stating or any(it.topic >= ON_TOPIC for it in self._fits.values())
+        )
+        doubt = "A passage may give it in other words, or it may have to be worked out."
+        return RequiredPassages(absent=True, doubt=doubt if could_hide else "")
+
+    def _holders(self, need: Alternatives) -> Alternatives:
+        """Those of the listed passages that give the answer."""
+        fits = {id_: self._fits[id_] for id_ in need if id_ in self._fits}
+        if not need[_POINTED_AT:]:
+            return tuple(id_ for id_, fit in fits.items() if fit.stated) or closest(fits)
+        sure = (id_ for id_, it in fits.items() if it.sure or (it.stated and self.search.is_rare))
+        return tuple(sure) or closest(fits)
+
+    @cached_property
+    def _unlisted(self) -> Alternatives:
+        """The passages that give the answer well enough to count, though nobody listed them."""
+        return tuple(
+            id_
+            for id_, fit in self._fits.items()
+            if fit.sure or (fit.stated and id_ in self.seen and self.search.is_rare)
+        )
+
+    @cached_property
+    def _fits(self) -> dict[str, Fit]:
+        """Every passage that might give the answer, and how well it does."""
+        ranked = [id_ for search in searches(self.trace) for id_ in search.ranking]
+        listed = [id_ for need in self.needs for id_ in need[:_LISTED_DEPTH]]
+        # The chunk after a hit may give the answer without naming the subject again.
+        context = {
+            other.id: whole_text(hit)
+            for hit in self._passages(first_hits(self.trace))
+            for other in (continuations(hit, self.collection) if self.collection else [])
+        }
+        found = [*self.search.candidates, *self._passages([*listed, *self.seen, *ranked, *context])]
+        texts = {passage.id: whole_text(passage) for passage in found}
+        return {id_: self.search.fit(text, context.get(id_, "")) for id_, text in texts.items()}
+
+    def _straddled(self, passages: Iterable[Passage]) -> tuple[str, ...]:
+        """Two chunks that state the answer where they meet, though neither does by itself."""
+        stated = self.search.stated_in
+        for passage in passages:
+            for other in continuations(passage, self.collection) if self.collection else []:
+                for first, second in ((passage, other), (other, passage)):
+                    joined = _joined(first.text, second.text)
+                    if (
+                        joined
+                        and stated(joined)
+                        and not any(map(stated, (first.text, second.text)))
+                    ):
+                        return first.id, second.id
+        return ()
+
+    def _passages(self, ids: Iterable[str]) -> list[Passage]:
+        found = (
+            (self.collection and self.collection.passage(id_)) or self.seen.get(id_)
+            for id_ in dict.fromkeys(ids)
+        )
+        return list(filter(None, found))
+
+    def _paraphrased(self) -> str:
+        return (
+            f"No passage on the question's topic states “{self.search.answers[0]}” outright, so "
+            "the nearest were taken for the support."
+        )
 
 
-def _straddled(
-    passages: Iterable[Passage], answers: tuple[str, ...], collection: Collection
-) -> Iterator[tuple[str, str]]:
-    for passage in passages:
-        for other in continuations(passage, collection):
-            for first, second in ((passage, other), (other, passage)):
-                rest = second.text.removeprefix(last_sentence(first.text))
-                if holds(f"{first.text} {rest}", answers):
-                    yield first.id, second.id
+def _file(passage: Passage) -> str:
+    return passage.source.partition(", ")[0]
 
 
-def _telling(answer: str, question: str) -> bool:
-    """A passage that holds "yes", or a name from the question itself, proves nothing."""
-    if normalise(answer) in ("yes", "no", "true", "false") or not _terms(answer):
-        return False
-    return not _quotes(question, answer)
-
-
-def _holds(text: str, answer: str) -> bool:
-    wanted = set(_terms(answer).split())
-    if len(wanted) >= _LONG_ANSWER:
-        held = wanted.intersection(_terms(text).split())
-        # A paraphrase may change words, but not figures.
-        figures = {term for term in wanted if any(map(str.isdigit, term))}
-        if figures <= held and len(held) >= _SHARE_OF_LONG_ANSWER * len(wanted):
-            return True
-    return _quotes(text, answer)
-
-
-def _quotes(text: str, answer: str) -> bool:
-    if _CJK.search(answer):
-        return normalise(answer).replace(" ", "") in normalise(text).replace(" ", "")
-    return f" {_terms(answer)} " in f" {_terms(text)} "
-
-
-@lru_cache(maxsize=4096)
-def _terms(text: str) -> str:
-    return " ".join(terms(text))
+def _joined(first: str, second: str) -> str:
+    """The text on both sides of a cut in mid-sentence, without the part that they share."""
+    if first.rstrip().endswith(tuple(".!?。！？")):
+        return ""
+    sizes = range(min(len(first), len(second)), _OVERLAP_CHARACTERS, -1)
+    shared = next((size for size in sizes if first.endswith(second[:size])), 0)
+    return f"{first[-_SEAM_CHARACTERS:]} {second[shared : shared + _SEAM_CHARACTERS].lstrip()}"

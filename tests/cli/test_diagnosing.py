@@ -5,6 +5,7 @@ import pytest
 
 from skillrag.cli import main
 from skillrag.diagnosis import causes
+from skillrag.grading.refusals import REFUSAL
 from tests import faults
 
 
@@ -39,7 +40,7 @@ def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
     json_of("mark", "7", "--study", "s", "--wrong")
     marks = json_of("mark", question.question, "--collection", "office", "--support", "parking")
     assert [(each["value"], each["verdict"]) for each in marks] == [
-        ("zzz", False),
+        (REFUSAL, False),
         ("parking", True),
     ]
     assert json_of("mark", "--collection", "office") == marks
@@ -52,7 +53,14 @@ def test_the_suggested_mark_is_for_the_method_on_show(tmp_path, json_of, capsys)
     faults.study(tmp_path, [question], methods=("single",))
     assert main(["causes", "s"]) == 0
     suggested = capsys.readouterr().out.partition("with: skillrag ")[2].partition(" (or")[0]
-    assert [each["value"] for each in json_of(*suggested.split())] == ["zzz"]
+    assert [each["value"] for each in json_of(*suggested.split())] == [REFUSAL]
+
+
+def test_marking_a_run_that_declined_marks_the_refusal_and_never_the_guess(tmp_path, json_of):
+    faults.study(tmp_path, [replace(faults.QUESTIONS[causes.NOT_USED], id="7", answers=())])
+    (mark,) = json_of("mark", "7", "--study", "s", "--right")
+    assert (mark["value"], mark["verdict"]) == (REFUSAL, True)
+    assert json_of("causes", "s")["right"] == 1
 
 
 def test_chunks_lists_files_and_pages_through_one(tmp_path, json_of):

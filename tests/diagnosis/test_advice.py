@@ -68,10 +68,32 @@ def test_a_lower_threshold_that_helps(tmp_path):
     assert again.trace(question.id, "skill").answer == "teal"
 
 
-def test_other_methods_report_their_losses(tmp_path):
+def test_another_method_that_also_declines_is_no_help(tmp_path):
     advice = advice_on(faults.study(tmp_path, methods=["skill", "single"]))["Use the single method"]
-    assert (advice.helped, advice.harmed) == ((causes.GATE_REJECTED,), ())
-    assert "1 of these 9, and wrong on 0 of the 1" in advice.finding
+    assert (advice.helped, advice.harmed) == ((), ())
+    assert "0 of these 9, and wrong on 0 of the 1" in advice.finding
+
+
+def test_what_was_not_tried_is_counted_among_all_wrong_answers_and_comes_last(tmp_path):
+    advice = [each for each in advice_on(faults.study(tmp_path)).values() if each.worthwhile]
+    untried = [each for each in advice if not each.tried]
+    assert advice[-3:] == untried
+    assert {(len(each.helped), each.share.n) for each in untried} == {(1, 9)}
+
+
+def test_with_no_right_answer_to_compare_neither_gate_nor_model_is_blamed_outright(tmp_path):
+    questions = [faults.QUESTIONS[name] for name in (causes.GATE_PASSED, causes.NOT_USED)]
+    assert list(advice_on(faults.study(tmp_path, questions))) == [
+        "Check these verdicts, then try a stronger model"
+    ]
+
+
+def test_no_advice_rests_on_a_guessed_cause(tmp_path):
+    question = replace(faults.QUESTIONS[causes.NOT_USED], answers=("About a tenner",), support=())
+    found = breakdown(faults.study(tmp_path, [question]))
+    assert found.graded[0].guessed
+    assert advise(found) == []
+    assert "leaves out 1 answer whose cause is a guess" in found.left_out
 
 
 def test_added_documents_are_noticed(tmp_path):

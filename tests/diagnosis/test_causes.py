@@ -7,7 +7,8 @@ from skillrag.corpus.collection import Collection
 from skillrag.diagnosis import causes
 from skillrag.diagnosis.breakdown import breakdown
 from skillrag.diagnosis.causes import CAUSES, cause_of
-from skillrag.diagnosis.required_passages import holds
+from skillrag.grading.judgement import Judgement
+from skillrag.grading.verdicts import judge
 from skillrag.settings import Settings
 from skillrag.study.marks import mark_answer, mark_support
 from skillrag.study.store import Study
@@ -69,19 +70,23 @@ def test_a_wrong_mark_alone_gives_a_provisional_cause_that_support_settles(tmp_p
     mark_answer("office", question.question, "zzz", False)
     (cause,) = study_causes(study).values()
     assert cause.provisional
-    assert "mark the support" in cause.evidence
+    assert "This is a guess" in cause.evidence and "Mark the support" in cause.evidence
     mark_support("office", question.question, "locker", True)
     (cause,) = study_causes(study).values()
     assert (cause.name, cause.provisional) == (causes.NOT_USED, False)
 
 
-@pytest.mark.parametrize("support", [(), ("a",), ("b",)])
-def test_an_answer_that_runs_across_two_chunks(support):
+@pytest.mark.parametrize("support", [(), ("a",), ("b",), ("The deposit is forty crowns",)])
+@pytest.mark.parametrize(
+    ("asked", "name"), [("Deposit?", causes.SPLIT), ("Down payment?", causes.NEVER_RETRIEVED)]
+)
+def test_an_answer_across_two_chunks_is_split_only_if_one_was_retrieved(support, asked, name):
     chunks = [Passage("a", "Rule", "The deposit is forty"), Passage("b", "Rule", "crowns in cash.")]
     collection = Collection.in_memory("c", chunks)
-    *_, end = runtime_of(script(wrong)).ask("Deposit?", collection, "single", Settings())
-    cause = cause_of(end.trace, Question("1", "Deposit?", ("forty crowns",), support), collection)
-    assert (cause.name, cause.passages) == (causes.SPLIT, ("a", "b"))
+    *_, end = runtime_of(script(wrong)).ask(asked, collection, "single", Settings())
+    (question,) = collection.resolved([Question("1", asked, ("forty crowns",), support)])
+    cause = cause_of(end.trace, question, collection)
+    assert (cause.name, sorted(cause.passages)) == (name, ["a", "b"])
 
 
 def test_the_next_row_of_a_table_is_not_a_split():
@@ -118,21 +123,59 @@ def test_an_answer_that_any_passage_might_hold_points_at_none(answer):
     assert cause_of(trace, Question("1", trace.question, (answer,)), LIBRARY).provisional
 
 
+def test_a_run_that_declined_with_a_right_guess_was_rejected_by_the_gate():
+    trace = run(script(lambda task: ("Answer: Tromso", 0.4)), "Where was Oda Lind raised?")
+    assert (trace.outcome, trace.answer) == ("abstained", "Tromso")
+    cause = cause_of(trace, Question("1", trace.question, ("Tromso",)), LIBRARY)
+    assert cause.name == causes.GATE_REJECTED
+
+
+def test_a_right_attempt_that_the_gate_accepted_was_not_rejected():
+    """A fork goes on past an accepted attempt."""
+    text = "Where was Oda Lind raised?"
+    accepted = run(script(lambda task: ("Answer: Tromso", 0.99)), text, "single")
+    later = run(script(wrong), text, "single")
+    forked = replace(later, rounds=accepted.rounds + later.rounds)
+    assert cause_of(forked, Question("1", text, ("Tromso",)), LIBRARY).name == causes.NOT_USED
+
+
 @pytest.mark.parametrize(
-    ("text", "answer", "held"),
+    ("method", "name"),
     [
-        ("It costs 1,200 crowns.", "1200 Crowns", True),
-        ("It costs 120 crowns.", "12", False),
-        ("Staff receive 25 days of paid leave a year.", "You get 25 days of paid leave", True),
-        ("Staff get 20 days of paid leave a year.", "You get 25 days of paid leave", False),
-        ("请在7天内退货。", "7天", True),
+        ("none", causes.NEVER_RETRIEVED),
+        ("single", causes.NOT_USED),
+        ("probing", causes.NOT_USED),
+        ("skill", causes.GAVE_UP),
     ],
 )
-def test_whether_a_passage_holds_an_answer(text, answer, held):
-    assert holds(text, [answer]) is held
+def test_only_a_router_gives_up(method, name):
+    trace = run(script(wrong), "Is Red Ferry a film?", method)
+    assert cause_of(trace, Question("1", trace.question, ("yes",)), LIBRARY).name == name
+
+
+def test_an_attempt_that_the_judge_cannot_tell_makes_the_cause_a_guess(monkeypatch):
+    unsure = Judgement(None, 0.5, "Hard to say.", "cannot tell")
+    monkeypatch.setattr(causes, "judgement", lambda *_: unsure)
+    trace = run(script(wrong), "Where was Oda Lind raised?")
+    cause = cause_of(trace, Question("1", trace.question, ("Tromso",), ("lind",)), LIBRARY)
+    assert cause.provisional
+    assert "the judge cannot tell" in cause.evidence
+
+
+def test_a_tie_has_no_commonest_cause(tmp_path):
+    extra = replace(QUESTIONS[causes.NOT_USED], id="again")
+    found = breakdown(faults.study(tmp_path, [*QUESTIONS.values(), extra]))
+    assert found.commonest() == causes.NOT_USED
+    assert replace(found, graded=found.graded[:-1]).commonest() is None
 
 
 def test_every_wrong_answer_of_the_shipped_study_has_one_cause():
     found = breakdown(Study.open("starter"))
     assert sum(found.counts().values()) == len(found.judged(False)) > 0
-    assert len(found.judged(False)) + len(found.judged(True)) == len(found.graded)
+    held_a_right_attempt = [
+        each
+        for each in found.judged(False)
+        if any(judge(round_.answer, each.question) for round_ in each.trace.rounds)
+    ]
+    assert found.caused_by(causes.GATE_REJECTED) == held_a_right_attempt
+    assert any(judge(each.trace.answer, each.question) for each in held_a_right_attempt)

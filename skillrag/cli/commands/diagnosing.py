@@ -6,12 +6,14 @@ from typing import Any
 
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, add_collection, count
+from skillrag.cli.passages import metadata_object, show_text
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus.store import open_collection
 from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
 from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
 from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
+from skillrag.grading.verdicts import declined, final_answer
 from skillrag.loop.methods import METHODS
 from skillrag.settings import checked_question
 from skillrag.storage.home import STARTER
@@ -45,7 +47,7 @@ def add_to(commands: Commands) -> None:
             nargs="?",
             const=True,
             metavar="ANSWER",
-            help=f"this answer is {name}; with --study, the recorded one by default",
+            help=f"this answer is {name}; with --study, by default the run's answer or refusal",
         )
     for name, means in {"support": "is", "not-support": "is not"}.items():
         command.add_argument(
@@ -67,6 +69,8 @@ def causes(arguments: Namespace) -> dict[str, Any]:
         advice = advise(found, arguments.encoders, report, notices.append)
     _show_breakdown(found, arguments.limit)
     _show_advice(advice)
+    if found.left_out:
+        print(f"\n{found.left_out}")
     for notice in notices:
         print(visible(notice))
     if not arguments.encoders and encoders_could_help(found):
@@ -78,6 +82,7 @@ def causes(arguments: Namespace) -> dict[str, Any]:
         "right": len(found.judged(True)),
         "wrong": len(found.judged(False)),
         "unjudged": [each.question.id for each in found.judged(None)],
+        "cannot_tell": [each.question.id for each in found.graded if each.judgement.cannot_tell],
         "notices": list(filter(None, [found.notice, *notices])),
         "causes": {
             name: {
@@ -103,7 +108,8 @@ def mark(arguments: Namespace) -> list[dict[str, Any]]:
     else:
         if study:
             id_, question = _find(study, question)
-            answer = study.trace(id_, arguments.method).answer if answer is True else answer
+            if answer is True:
+                answer = final_answer(study.trace(id_, arguments.method))
         if answer is True:
             raise SkillRagError("Give the answer after --right or --wrong, or name a --study.")
         _apply(arguments, collection, checked_question(question), answer)
@@ -133,10 +139,14 @@ def chunks(arguments: Namespace) -> list[dict[str, Any]]:
     page = collection.passages_of(arguments.file)[first - 1 : first - 1 + arguments.limit]
     for number, passage in enumerate(page, first):
         print(visible(f"{number}. {passage.title} ({passage.source})\n   id: {passage.id}"))
-        print(visible("   " + passage.text.replace("\n", "\n   ")))
+        show_text(passage)
     if (following := first + len(page)) <= total:
         print(f"{total - following + 1:,} more: add --start {following}")
-    return [{"id": p.id, "title": p.title, "text": p.text, "source": p.source} for p in page]
+    return [
+        {"id": p.id, "title": p.title, "text": p.text, "source": p.source}
+        | {"metadata": metadata_object(p)}
+        for p in page
+    ]
 
 
 def _find(study: Study, wanted: str) -> tuple[str, str]:
@@ -170,7 +180,9 @@ def _entry(each: Graded) -> dict[str, Any]:
     assert each.cause is not None
     cause = {key: value for key, value in asdict(each.cause).items() if key != "name"}
     question = each.question
-    return {"id": question.id, "question": question.question, "answer": each.trace.answer} | cause
+    run = {"answer": each.trace.answer, "declined": declined(each.trace)}
+    verdict = {"reason": each.judgement.reason}
+    return {"id": question.id, "question": question.question} | run | verdict | cause
 
 
 def _show_breakdown(found: Breakdown, limit: int) -> None:
@@ -182,19 +194,30 @@ def _show_breakdown(found: Breakdown, limit: int) -> None:
     if found.notice:
         print(found.notice)
     if wrong:
-        rows = [[name, number, str(found.share(name))] for name, number in found.counts().items()]
-        tables.show_table(["Cause", "answers", "share [95% interval]"], rows)
+        rows = [
+            [name, n, n - len(found.surely_caused_by(name)), str(found.share(name))]
+            for name, n in found.counts().items()
+        ]
+        tables.show_table(["Cause", "answers", "of which guessed", "share [95% interval]"], rows)
     for name, rule in CAUSES.items():
         _show_questions(f"{name.capitalize()}. {rule}", found.caused_by(name), limit)
     how = f"skillrag mark ID --study {found.study.name} --method {found.run} --right (or --wrong)"
-    _show_questions(f"Not judged. Mark each with: {how}", found.judged(None), limit)
+    for heading, unsure in {"The judge cannot tell": True, "Not judged": False}.items():
+        group = [each for each in found.judged(None) if each.judgement.cannot_tell is unsure]
+        _show_questions(f"{heading}. Mark each with: {how}", group, limit)
 
 
 def _show_questions(heading: str, group: list[Graded], limit: int) -> None:
     if group:
         print(f"\n{heading}")
     for each in group[:limit]:
-        print(visible(f"  {each.question.id}: {each.question.question} -> {each.trace.answer}"))
+        answered = each.trace.outcome == "answered"
+        said = each.trace.answer + ("" if answered else " (a guess: the run declined)")
+        print(visible(f"  {each.question.id}: {each.question.question} -> {said}"))
+        if each.judgement.cannot_tell:
+            print(visible(f"    Reference: {' | '.join(each.question.answers)}"))
+        if each.question.gradable and answered:
+            print(visible(f"    {each.judgement.reason}"))
         if each.cause:
             print(visible(f"    {each.cause.evidence}"))
     if len(group) > limit:
@@ -206,4 +229,5 @@ def _show_advice(advice: list[Advice]) -> None:
         if group := [each for each in advice if each.worthwhile is worthwhile]:
             print(f"\n{heading}")
         for each in group:
-            print(f"  {each.change}. {each.finding} Share: {each.share}.")
+            untried = "" if each.tried else " (not tried)"
+            print(f"  {each.change}{untried}. {each.finding} Share: {each.share}.")

@@ -16,7 +16,7 @@ def advise(
     report: Report = silent,
     warn: Callable[[str], None] = lambda _: None,
 ) -> list[Advice]:
-    """The most helpful first.
+    """What was tried and helps most comes first. None of it rests on a guess.
 
     Retrievers that load an encoder are tried only with `encoders`. `warn` hears of any that fail.
     """
@@ -31,7 +31,7 @@ def advise(
         *answering.other_runs(found),
         *answering.stronger_model(found),
     ]
-    return sorted(advice, key=lambda each: (not each.worthwhile, -each.net))
+    return sorted(advice, key=lambda each: (not each.worthwhile, not each.tried, -each.net))
 
 
 def encoders_could_help(found: Breakdown) -> bool:

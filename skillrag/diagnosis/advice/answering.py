@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from skillrag.diagnosis import causes
-from skillrag.diagnosis.advice.finding import Advice, measured
+from skillrag.diagnosis.advice.finding import Advice, measured, untried
 from skillrag.diagnosis.breakdown import Breakdown, Graded
-from skillrag.grading.verdicts import ended_right, is_right
+from skillrag.grading.verdicts import ended_right, judge
 from skillrag.loop.methods import METHODS
 from skillrag.settings import THRESHOLDS
 from skillrag.study.forced_skills import FORCED_RUNS
@@ -15,40 +15,51 @@ from skillrag.study.forced_skills import FORCED_RUNS
 def lower_threshold(found: Breakdown) -> Iterator[Advice]:
     if not found.caused_by(causes.GATE_REJECTED):
         return
-    right, wrong = found.judged(True), found.caused_by(causes.GATE_REJECTED)
-    attempts = {
-        each.question.id: [
-            (round_.confidence, is_right(round_.answer, each.question))
-            for round_ in each.trace.rounds
-        ]
-        for each in [*right, *wrong]
-    }
+    right, wrong = found.judged(True), found.judged(False)
 
     def at(threshold: float) -> Advice:
-        def ends_right(each: Graded) -> bool:
-            for confidence, correct in attempts[each.question.id]:
-                if confidence >= threshold:
-                    return correct
+        def then(each: Graded) -> bool | None:
+            for round_ in each.trace.rounds:
+                if round_.confidence >= threshold:
+                    return judge(round_.answer, each.question)
             # A run that was accepted would go on to attempts that nobody recorded.
-            return bool(each.right) and each.trace.outcome != "answered"
+            return bool(each.right) and not _accepted(each)
 
-        return measured(
+        advice = measured(
             f"Accept more: set the threshold to {threshold:.2f}",
-            "By the recorded confidences, the gate then accepts the right attempt for {}",
+            "By the recorded confidences, the gate then accepts a right attempt for {}",
             wrong,
-            ends_right,
+            then,
             "spoils {}",
             right,
-            lambda each: not ends_right(each),
+            lambda each: not then(each),
+        )
+        # To answer wrongly is worse than to decline, so these count against it as well.
+        misled = tuple(
+            each.question.id
+            for each in wrong
+            if not _accepted(each)
+            and any(round_.confidence >= threshold for round_ in each.trace.rounds)
+            and not then(each)
+        )
+        more = f" In {len(misled)} more, a refusal becomes an answer that is not known to be right."
+        return replace(
+            advice,
+            finding=advice.finding + more * bool(misled),
+            causes=(causes.GATE_REJECTED,),
+            harmed=advice.harmed + misled,
         )
 
-    yield max(map(at, reversed(THRESHOLDS)), key=lambda advice: (advice.net, len(advice.helped)))
+    lower = [it for it in reversed(THRESHOLDS) if any(_under(each, it) for each in wrong)]
+    if options := list(map(at, lower)):
+        yield max(options, key=lambda advice: (advice.net, len(advice.helped)))
 
 
 def higher_threshold(found: Breakdown) -> Iterator[Advice]:
-    wrong = [each for each in found.caused_by(causes.GATE_PASSED) if _accepted(each)]
+    wrong = [each for each in found.surely_caused_by(causes.GATE_PASSED) if _accepted(each)]
     right = [each for each in found.judged(True) if _accepted(each)]
-    if not wrong:
+    # With no right answer to lose, a gate that turns everything down would look perfect.
+    if not wrong or not right:
         return
 
     def at(threshold: float) -> Advice:
@@ -81,38 +92,52 @@ def other_runs(found: Breakdown) -> Iterator[Advice]:
 
 
 def stronger_model(found: Breakdown) -> Iterator[Advice]:
-    if not found.caused_by(causes.NOT_USED):
+    if not (unused := found.surely_caused_by(causes.NOT_USED)):
         return
-    read = [
-        each
-        for each in found.graded
-        if each.right is not None
-        and any(each.required.met_by(p.id for p in round_.passages) for round_ in each.trace.rounds)
-    ]
-    advice = measured(
-        "Try a stronger model",
-        "With all of the support in its prompt, the model still failed {}",
-        read,
-        lambda each: each.cause and each.cause.name == causes.NOT_USED,
+    managed = sum(
+        any(each.required.met_by(p.id for p in round_.passages) for round_ in each.trace.rounds)
+        for each in found.judged(True)
+        if not each.required.doubt
     )
-    yield replace(advice, causes=(causes.NOT_USED,), tried=False)
+    problem = "The model had all of the support in its prompt for {} wrong answers"
+    if managed:
+        problem += f", as it had for {managed} that went right"
+        yield untried("Try a stronger model", problem, found, unused)
+    else:
+        problem += ", and no answer was right with it, so the references may be at fault"
+        yield untried("Check these verdicts, then try a stronger model", problem, found, unused)
 
 
 def _other_run(
     found: Breakdown, run: str, change: str, finished: set[tuple[str, str]]
 ) -> Advice | None:
-    wrong, right = (
-        [each for each in found.judged(verdict) if (each.question.id, run) in finished]
-        for verdict in (False, True)
-    )
-
     def verdict(each: Graded) -> bool | None:
+        if (each.question.id, run) not in finished:
+            return None
         return ended_right(found.study.trace(each.question.id, run), each.question)
 
+    then = {each.question.id: verdict(each) for each in found.graded}
+    wrong, right = (
+        [each for each in found.judged(now) if then[each.question.id] is not None]
+        for now in (False, True)
+    )
     if not wrong:
         return None
     gain, loss = "Its recorded run is right on {}", "wrong on {}"
-    return measured(change, gain, wrong, verdict, loss, right, lambda it: verdict(it) is False)
+    return measured(
+        change,
+        gain,
+        wrong,
+        lambda each: then[each.question.id],
+        loss,
+        right,
+        lambda each: not then[each.question.id],
+    )
+
+
+def _under(each: Graded, threshold: float) -> bool:
+    """Whether this threshold would accept an attempt that the gate turned down."""
+    return any(threshold <= it.confidence < it.verdict.threshold for it in each.trace.rounds)
 
 
 def _accepted(each: Graded) -> bool:

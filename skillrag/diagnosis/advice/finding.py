@@ -1,10 +1,10 @@
 """One piece of advice, and the count behind it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillrag import intervals
-from skillrag.diagnosis.breakdown import Graded
+from skillrag.diagnosis.breakdown import Breakdown, Graded
 from skillrag.diagnosis.causes import CAUSES
 from skillrag.trace import Estimate
 
@@ -55,3 +55,14 @@ def measured(
     assert share is not None
     ordered = tuple(name for name in CAUSES if name in causes)
     return Advice(change, f"{finding}.", ordered, helped, share, harmed)
+
+
+def untried(change: str, problem: str, found: Breakdown, affected: Sequence[Graded]) -> Advice:
+    """A change that no record can test, with how many wrong answers have its problem.
+
+    Counted among those alone, it would help every one by construction.
+    """
+    ids = {each.question.id for each in affected}
+    advice = measured(change, problem, found.judged(False), lambda each: each.question.id in ids)
+    names = {each.cause.name for each in affected if each.cause}
+    return replace(advice, causes=tuple(name for name in CAUSES if name in names), tried=False)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
 from skillrag.diagnosis import causes
-from skillrag.diagnosis.advice.finding import Advice, measured
+from skillrag.diagnosis.advice.finding import Advice, measured, untried
 from skillrag.diagnosis.breakdown import Breakdown, Graded
 from skillrag.diagnosis.required_passages import passages_seen, required_passages, searches
 from skillrag.errors import SkillRagError
@@ -23,20 +23,15 @@ _MAX_TOKENS = 2000
 
 def missed(found: Breakdown) -> list[Graded]:
     """Wrong answers whose support is known, and was searched for in vain."""
-    failed = found.caused_by(causes.SPLIT, causes.NEVER_RETRIEVED, causes.BELOW_CUT, causes.GAVE_UP)
+    names = (causes.SPLIT, causes.NEVER_RETRIEVED, causes.BELOW_CUT, causes.GAVE_UP)
+    failed = found.surely_caused_by(*names)
     return [each for each in failed if each.required.each and searches(each.trace)]
 
 
 def add_documents(found: Breakdown) -> Iterator[Advice]:
-    if absent := found.caused_by(causes.NOT_IN_COLLECTION):
-        ids = {each.question.id for each in absent}
-        advice = measured(
-            "Add the missing documents",
-            "The collection has no support for {} wrong answers",
-            found.judged(False),
-            lambda each: each.question.id in ids,
-        )
-        yield replace(advice, causes=(causes.NOT_IN_COLLECTION,), tried=False)
+    if absent := found.surely_caused_by(causes.NOT_IN_COLLECTION):
+        problem = "The collection has no support for {} wrong answers"
+        yield untried("Add the missing documents", problem, found, absent)
     unfound = [each for each in found.caused_by(causes.NEVER_RETRIEVED) if each.required.answers]
     if found.collection or not unfound:
         return
@@ -47,9 +42,8 @@ def add_documents(found: Breakdown) -> Iterator[Advice]:
 
     def retrieved_now(each: Graded) -> bool:
         settings = replace(each.trace.settings, retriever="bm25", rerank=False, files=())
-        return required_passages(each.question, each.trace, now).met_by(
-            _replayed(each, now, settings)
-        )
+        required = required_passages(each.question, each.trace, now)
+        return not required.doubt and required.met_by(_replayed(each, now, settings))
 
     yield measured(
         "Run a new study on the collection as it is now",
@@ -84,7 +78,11 @@ def other_retrievers(
     if not collection or not wrong:
         return
     now = found.graded[0].trace.settings
-    right = [each for each in found.judged(True) if each.required.met_by(passages_seen(each.trace))]
+    right = [
+        each
+        for each in found.judged(True)
+        if not each.required.doubt and each.required.met_by(passages_seen(each.trace))
+    ]
     options = {(name, now.rerank): f"the {name} retriever" for name in DISTINCT}
     options.setdefault((now.retriever, True), "reranking")
     options.setdefault(("hybrid", True), "the hybrid retriever with reranking")
@@ -106,21 +104,21 @@ def other_retrievers(
 
 
 def longer_passages(found: Breakdown) -> Iterator[Advice]:
-    wrong = found.caused_by(causes.DROPPED)
+    wrong = found.surely_caused_by(causes.DROPPED)
     wanted = {each.question.id: _tokens_wanted(each) for each in wrong}
     if not (budgets := [tokens for tokens in wanted.values() if tokens]):
         return
     budget = min(math.ceil(max(budgets) / _TOKEN_STEP) * _TOKEN_STEP, _MAX_TOKENS)
-    yield measured(
+    yield untried(
         f"Raise the tokens per passage from {wrong[0].trace.settings.passage_tokens} to {budget}",
-        "Judged by its length, the support is then whole for {}",
-        wrong,
-        lambda each: 0 < wanted[each.question.id] <= budget,
+        "Support that would then fit was cut short in {} wrong answers",
+        found,
+        [each for each in wrong if 0 < wanted[each.question.id] <= budget],
     )
 
 
 def more_room(found: Breakdown) -> Iterator[Advice]:
-    wrong = found.caused_by(causes.DROPPED)
+    wrong = found.surely_caused_by(causes.DROPPED)
     held = {
         each.question.id: len(passages_seen(each.trace))
         for each in wrong
@@ -130,11 +128,12 @@ def more_room(found: Breakdown) -> Iterator[Advice]:
     if not held or (now := wrong[0].trace.settings).rounds == MAX_ROUNDS:
         return
     rounds = min(math.ceil(max(held.values()) / now.k), MAX_ROUNDS)
-    yield measured(
+    yield untried(
         f"Raise the rounds from {now.rounds} to {rounds}",
-        f"A prompt then has room for {now.k * rounds} passages: all that was retrieved for {{}}",
-        wrong,
-        lambda each: held.get(each.question.id, math.inf) <= now.k * rounds,
+        f"A prompt then has room for {now.k * rounds} passages. Support was pushed out of a full "
+        "one in {} wrong answers",
+        found,
+        [each for each in wrong if held.get(each.question.id, math.inf) <= now.k * rounds],
     )
 
 
