@@ -39,9 +39,12 @@ class SkillRag:
         return trace
 
 
-def index(*paths: str | Path, name: str) -> int:
-    """Build or update a collection. Returns how many passages it now holds."""
-    indexed = store.index([Path(path) for path in paths], name)
+def index(
+    *paths: str | Path, name: str, chunk_size: int | None = None, chunk_overlap: int | None = None
+) -> int:
+    """Build or update a collection, which remembers its chunking. Returns its passages' count."""
+    files = [Path(path) for path in paths]
+    indexed = store.index(files, name, chunk_size=chunk_size, chunk_overlap=chunk_overlap)
     for problem in [f"Skipped {s.file}: {s.why}" for s in indexed.skipped] + [*indexed.warnings]:
         warnings.warn(problem, stacklevel=2)
     return indexed.passages

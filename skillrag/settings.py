@@ -16,6 +16,7 @@ RETRIEVER_MODULES = {
 """Listed and not imported, since the retrievers import these settings."""
 ENCODERS = ("english", "multilingual")
 PRECISIONS = ("nf4", "int8", "full")
+DEVICES = ("cpu", "cuda", "mps")
 PROBERS = ("full", "states")
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"k": 5, "rounds": 3, "router": "prompt", "prober": "states"}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from skillrag.retrieval.registry import RETRIEVERS
-from skillrag.settings import PRECISIONS, PRESETS, ROUTERS, Settings
+from skillrag.settings import DEVICES, PRECISIONS, PRESETS, ROUTERS, Settings
 from skillrag.storage.home import STARTER
 
 _SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens")
@@ -78,6 +78,9 @@ def add_model_flags(command: ArgumentParser) -> None:
     group = command.add_argument_group("model and settings")
     group.add_argument("--model", help="a Hub id or a folder; default: chosen for this hardware")
     group.add_argument("--precision", choices=PRECISIONS)
+    group.add_argument(
+        "--device", choices=DEVICES, help="where the model runs; default: the best that works"
+    )
     group.add_argument("--router", choices=ROUTERS, help="default: the one calibration kept")
     group.add_argument("-k", type=int, help="new passages per round; default: 3")
     group.add_argument("--rounds", type=int, help="retrieval rounds at most; default: 3")

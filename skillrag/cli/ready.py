@@ -15,10 +15,16 @@ from skillrag.settings import Settings
 
 def ready_collection(name: str, settings: Settings) -> Collection:
     collection = store.open_collection(name)
+    note_outdated(collection)
     note_encoder_language(collection, settings)
     with progress_bar() as report:
         open_retriever(collection, settings, report)
     return collection
+
+
+def note_outdated(collection: Collection) -> None:
+    if notice := collection.outdated():
+        note(f"{notice} The command is: skillrag index --name {collection.name}")
 
 
 def note_encoder_language(collection: Collection, settings: Settings) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from skillrag.corpus.database import StoredFile
 from skillrag.errors import SkillRagError
+from skillrag.ingest.chunks import Chunking
 from skillrag.ingest.finding import Found, find_files, located
-from skillrag.ingest.passages import check_readable
+from skillrag.ingest.passages import READERS_VERSION, check_readable
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,23 @@ class Changes:
     skipped: list[Skipped] = field(default_factory=list)
 
 
+def reading_of(chunking: Chunking) -> str:
+    """All but a file's own bytes that its passages depend on."""
+    return f"{READERS_VERSION} {chunking.size} {chunking.overlap}"
+
+
+def is_earlier(reading: str) -> bool:
+    return not reading.startswith(f"{READERS_VERSION} ")
+
+
 def changes_to(
-    stored: Sequence[StoredFile], paths: Sequence[Path], remove: Sequence[Path]
+    stored: Sequence[StoredFile],
+    paths: Sequence[Path],
+    remove: Sequence[Path],
+    reading: str,
+    everything: bool,
 ) -> Changes:
+    """With `everything`, a file that was read another way is read again though no path names it."""
     unwanted = {file.path for path in remove for file in _named(stored, path)}
     found = [entry for entry in find_files(paths) if entry.path not in unwanted]
     known = {file.path: file for file in stored if file.path not in unwanted}
@@ -41,11 +56,16 @@ def changes_to(
     gone = {label for label, file in missing.items() if _is_under(file.path, folders)}
     labels = {file.label for file in known.values()} - gone
 
+    named = {entry.path for entry in found}
+    unnamed = [it for it in known.values() if it.reading != reading and it.path not in named]
+    if everything:
+        found += [Found(file.path, file.label) for file in unnamed if file.label not in missing]
+
     changes = Changes()
     for entry in found:
         old = known.get(entry.path)
         try:
-            file = _inspected(entry, old)
+            file = replace(_inspected(entry, old), reading=reading)
         except SkillRagError as error:
             changes.skipped.append(Skipped(_printable(entry.label), str(error)))
             continue
@@ -56,7 +76,13 @@ def changes_to(
             gone.discard(entry.label)
         file = replace(file, label=old.label if old else _free_label(entry, labels))
         labels.add(file.label)
-        (changes.unchanged if old and old.sha256 == file.sha256 else changes.to_read).append(file)
+        is_same = old and (old.sha256, old.reading) == (file.sha256, reading)
+        (changes.unchanged if is_same else changes.to_read).append(file)
+    changes.skipped += [
+        Skipped(file.label, f"it cannot be read again, since it is no longer at {file.path}.")
+        for file in unnamed
+        if everything and file.label in missing.keys() - gone
+    ]
     changes.removed = [file for file in stored if file.path in unwanted or file.label in gone]
     return changes
 

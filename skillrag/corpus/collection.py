@@ -12,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillrag.corpus.bm25 import Bm25, Mask, Ranking
+from skillrag.corpus.changes import is_earlier
 from skillrag.corpus.database import StoredPassages
 from skillrag.corpus.filters import MetadataIndex
 from skillrag.corpus.labels import labels_named, unknown_file
 from skillrag.corpus.listed import ListedPassages
+from skillrag.corpus.subwords import TERMS_VERSION
 from skillrag.corpus.support import Resolver
 from skillrag.errors import SkillRagError
+from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking
 from skillrag.trace import Passage, Question
 
 _Built = TypeVar("_Built")
@@ -72,6 +75,32 @@ class Collection:
     def files(self) -> dict[str, int]:
         """Each file's name in citations, and how many passages it gave."""
         return dict(self._files)
+
+    @property
+    def chunking(self) -> Chunking:
+        passages = self.passages
+        return passages.chunking() if isinstance(passages, StoredPassages) else DEFAULT_CHUNKING
+
+    def unread(self) -> dict[str, list[str]]:
+        """By file, the parts that could not be read."""
+        return self.passages.notes() if isinstance(self.passages, StoredPassages) else {}
+
+    def outdated(self) -> str | None:
+        """What indexing again would bring, if an earlier release indexed it."""
+        if not isinstance(self.passages, StoredPassages):
+            return None
+        gains = []
+        if any(map(is_earlier, self.passages.readings())):
+            gains.append("read tables, code and metadata more faithfully")
+        if self.passages.terms_version() < TERMS_VERSION:
+            gains.append("let search find versions, parts of camelCase and more languages")
+        if not gains:
+            return None
+        return (
+            f"An earlier release indexed {self.name!r}. Indexing it again would "
+            f"{', and '.join(gains)}. Finish any stopped study of it first, since its passages "
+            "may change."
+        )
 
     def passages_of(self, label: str) -> list[Passage]:
         """A file's passages in reading order. Empty if there is no such file."""

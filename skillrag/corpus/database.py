@@ -13,6 +13,7 @@ from typing import Any, overload
 
 from skillrag.corpus.versions import stored_at
 from skillrag.errors import SkillRagError
+from skillrag.ingest.chunks import Chunking
 from skillrag.ingest.counting import check_count
 from skillrag.trace import Metadata, Passage
 
@@ -96,6 +97,20 @@ class StoredPassages(Sequence[Passage]):
 
     def terms_version(self) -> int:
         return int(self._query(f"SELECT {self._added['terms']} FROM summary")[0][0])
+
+    def chunking(self) -> Chunking:
+        columns = f"{self._added['chunk_size']}, {self._added['chunk_overlap']}"
+        return Chunking(*self._query(f"SELECT {columns} FROM summary")[0])
+
+    def notes(self) -> dict[str, list[str]]:
+        """By file, what could not be read of it."""
+        column = self._added["notes"]
+        rows = self._query(f"SELECT label, {column} FROM files WHERE {column} != '[]'")
+        return {label: json.loads(notes) for label, notes in sorted(rows)}
+
+    def readings(self) -> list[str]:
+        rows = self._query(f"SELECT DISTINCT {self._added['reading']} FROM files")
+        return [reading for (reading,) in rows]
 
     def metadata(self) -> Iterator[tuple[int, Metadata]]:
         """By position, for the passages that have any. A shared one has that of each file."""
@@ -225,6 +240,8 @@ class Draft:
         run = self._connection.execute
         run("BEGIN")
         try:
+            # It may have moved since it was last read.
+            self.restamp(file)
             self.remove(file.path)
             number = run(
                 "INSERT INTO files (path, label, stamp, sha256, reading) VALUES (?, ?, ?, ?, ?)",
@@ -243,6 +260,11 @@ class Draft:
             raise
         run("COMMIT")
 
+    def annotate(self, file: StoredFile, notes: Sequence[str]) -> None:
+        self._connection.execute(
+            "UPDATE files SET notes = ? WHERE label = ?", (json.dumps(notes), file.label)
+        )
+
     def arrange(self) -> None:
         """Number the passages by file name, so the order owes nothing to the order of updates."""
         self._connection.executescript(
@@ -254,9 +276,11 @@ class Draft:
             """
         )
 
-    def seal(self, digest: str, terms: int) -> None:
+    def seal(self, digest: str, terms: int, chunking: Chunking) -> None:
         self._connection.execute(
-            "REPLACE INTO summary (rowid, digest, terms) VALUES (1, ?, ?)", [digest, terms]
+            "REPLACE INTO summary (rowid, digest, terms, chunk_size, chunk_overlap) "
+            "VALUES (1, ?, ?, ?, ?)",
+            [digest, terms, chunking.size, chunking.overlap],
         )
 
     def _is_new(self, passage: Passage, label: str, stale: set[str]) -> bool:

@@ -1,43 +1,21 @@
 """Collections on disk: open one, list them, build or update one from files, delete one."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
 from skillrag.corpus import versions
 from skillrag.corpus.bm25 import Bm25
-from skillrag.corpus.changes import Changes, Skipped, changes_to
-from skillrag.corpus.collection import Collection, digest_of
-from skillrag.corpus.database import Draft, StoredFile, StoredPassages
-from skillrag.corpus.subwords import TERMS_VERSION
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.database import StoredPassages
+from skillrag.corpus.updating import Indexed as Indexed
+from skillrag.corpus.updating import update
 from skillrag.corpus.versions import POINTER, current_version, folder_of, stored_at
 from skillrag.datasets import starter
-from skillrag.errors import SkillRagError, one_line
-from skillrag.ingest.counting import check_count
-from skillrag.ingest.passages import read_passages
+from skillrag.errors import SkillRagError
 from skillrag.storage.home import STARTER, home, is_name
-from skillrag.tasks import Progress, Report, silent
-from skillrag.trace import Passage
-
-_REPORT_EVERY = 5_000
-
-
-@dataclass(frozen=True)
-class Indexed:
-    """What `index` did. Files go by their names in citations."""
-
-    name: str
-    passages: int
-    """How many the collection holds now."""
-    read: tuple[str, ...] = ()
-    unchanged: tuple[str, ...] = ()
-    removed: tuple[str, ...] = ()
-    skipped: tuple[Skipped, ...] = ()
-    warnings: tuple[str, ...] = ()
-    """About files that were read only in part, or could not be read again."""
+from skillrag.tasks import Report, silent
 
 
 def collection_names() -> list[str]:
@@ -61,18 +39,27 @@ def open_collection(name: str) -> Collection:
 
 
 def index(
-    paths: Sequence[Path], name: str, report: Report = silent, remove: Sequence[Path] = ()
+    paths: Sequence[Path],
+    name: str,
+    report: Report = silent,
+    remove: Sequence[Path] = (),
+    chunk_size: int | None = None,
+    chunk_overlap: int | None = None,
 ) -> Indexed:
-    """Build or update a collection from files and folders. The update is whole or absent."""
+    """Build or update a collection from files and folders. The update is whole or absent.
+
+    The chunking is remembered. A new one, or a call with no files, reads every file again that
+    was read another way.
+    """
     if name == STARTER:
         raise SkillRagError(f"The {STARTER!r} collection is built in: choose another name.")
-    if not paths and not remove:
-        raise SkillRagError("Give at least one file or folder to index or to remove.")
     folder = folder_of(name)
+    if not (paths or remove or current_version(folder)):
+        raise SkillRagError("Give at least one file or folder to index or to remove.")
     if not current_version(folder) and not paths:
         raise _unknown(name)
     with stored_at(folder).accessing(), versions.next_version(folder, report) as version:
-        return _update(version, paths, remove, report)
+        return update(version, paths, remove, report, chunk_size, chunk_overlap)
 
 
 def delete_collection(name: str) -> None:
@@ -90,103 +77,6 @@ def delete_collection(name: str) -> None:
     shutil.rmtree(home() / "uploads" / name, ignore_errors=True)
     # Open files keep their room on the disk.
     _opened.cache_clear()
-
-
-def _update(
-    version: Path, paths: Sequence[Path], remove: Sequence[Path], report: Report
-) -> Indexed:
-    previous = current_version(version.parent)
-    stored, count = _contents(previous) if previous else ([], 0)
-    report(Progress("Looking for changes"))
-    changes = changes_to(stored, paths, remove)
-    read: list[str] = []
-    warnings: list[str] = []
-    restamped = set(changes.unchanged) - set(stored)
-    if changes.to_read or changes.removed or restamped:
-        with closing(Draft(version, previous)) as draft:
-            for file in changes.removed:
-                draft.remove(file.path)
-            for file in restamped:
-                draft.restamp(file)
-            read, warnings = _read(draft, changes, report)
-            _check_something_read(paths, read, changes)
-            if read or changes.removed:
-                count = _build(draft, version, report)
-            elif previous and restamped:
-                shutil.copytree(previous / "bm25", version / "bm25")
-        if read or changes.removed or restamped:
-            versions.publish(version)
-    else:
-        _check_something_read(paths, read, changes)
-    kept = {file.label for file in stored} - {file.label for file in changes.removed}
-    warnings += [
-        f"{skipped.file}: its earlier passages stay in the collection."
-        for skipped in changes.skipped
-        if skipped.file in kept
-    ]
-    return Indexed(
-        version.parent.name,
-        count,
-        read=tuple(read),
-        unchanged=tuple(file.label for file in changes.unchanged),
-        removed=tuple(file.label for file in changes.removed),
-        skipped=tuple(sorted(changes.skipped, key=str)),
-        warnings=tuple(warnings),
-    )
-
-
-def _contents(version: Path) -> tuple[list[StoredFile], int]:
-    # Thorough, since damage that is copied into the next version would get a sound checksum.
-    versions.check_version(version, thorough=True)
-    with closing(StoredPassages(version)) as passages:
-        return passages.files(), len(passages)
-
-
-def _read(draft: Draft, changes: Changes, report: Report) -> tuple[list[str], list[str]]:
-    """Put each new or changed file in the draft. Those that fail join `changes.skipped`."""
-    read, warnings = [], []
-    stale = {file.label for file in changes.to_read}
-    for done, file in enumerate(changes.to_read):
-        doing = f"Reading {file.label}"
-        report(Progress(doing, done, len(changes.to_read), "files"))
-        notes: list[str] = []
-        passages = _reporting(read_passages(file.path, file.label, notes.append), report, doing)
-        try:
-            draft.put(file, passages, stale)
-        except SkillRagError as error:
-            changes.skipped.append(Skipped(file.label, one_line(error)))
-        else:
-            read.append(file.label)
-            warnings += [f"{file.label}: {note}" for note in dict.fromkeys(notes)]
-        stale.remove(file.label)
-    return read, warnings
-
-
-def _build(draft: Draft, version: Path, report: Report) -> int:
-    draft.arrange()
-    with closing(StoredPassages(version)) as passages:
-        count = len(passages)
-        if not count:
-            raise SkillRagError(
-                f"That would leave the collection empty. To be rid of it, delete {version.parent}."
-            )
-        check_count(count)
-        report(Progress("Indexing", 0, count, "passages"))
-        texts = _reporting(passages.texts(), report, "Indexing", count)
-        Bm25.build(texts, TERMS_VERSION).save(version / "bm25")
-        digest = digest_of(passages.texts())
-    draft.seal(digest, TERMS_VERSION)
-    report(Progress("Indexing", count, count, "passages"))
-    return count
-
-
-def _reporting(
-    passages: Iterable[Passage], report: Report, doing: str, total: int = 0
-) -> Iterator[Passage]:
-    for done, passage in enumerate(passages, 1):
-        if done % _REPORT_EVERY == 0:
-            report(Progress(doing, done, total, "passages"))
-        yield passage
 
 
 @cache
@@ -209,12 +99,3 @@ def _unknown(name: str) -> SkillRagError:
     return SkillRagError(
         f"There is no collection named {name!r}. Known: {', '.join(collection_names())}."
     )
-
-
-def _check_something_read(paths: Sequence[Path], read: Sequence[str], changes: Changes) -> None:
-    if read or changes.unchanged or not paths:
-        return
-    reasons = [str(skipped) for skipped in changes.skipped[:3]] or ["No files were found."]
-    if len(changes.skipped) > 3:
-        reasons.append(f"And {len(changes.skipped) - 3:,} more.")
-    raise SkillRagError(f"Nothing could be read. {' '.join(reasons)}")

@@ -60,6 +60,7 @@ def run_study(
     with holding(path.with_suffix(".lock"), f"The study {name!r} is running in another process."):
         if path.exists():
             runtime = runtime.with_prompts(study.setup.answer_prompt, study.setup.skill_prompts)
+            collection = study.setup.as_searched(collection)
         pipeline = runtime.pipeline(collection, settings, report)
         pipelines = {method: pipeline for method in METHODS if method in wanted}
         if try_skills:
@@ -144,8 +145,6 @@ def _setup(runtime: Runtime, pipeline: Pipeline) -> Setup:
         answer_prompt=pipeline.prompts.answer_id,
         skill_prompts=pipeline.prompts.skills_id,
         calibration=card_digest(calibration.card) if calibration else None,
-        collection=pipeline.collection.name,
-        passages=pipeline.collection.digest,
         skills=tuple(pipeline.skills),
         settings=replace(settings, router=settings.router or runtime.default_router),
-    )
+    ).searching(pipeline.collection)

@@ -19,7 +19,7 @@ from skillrag.storage.database import Database, from_blob, to_blob
 from skillrag.storage.home import ASSETS, STARTER, checked_name, holding, home, is_name
 from skillrag.storage.traces import pack_trace, states_of, unpack_trace
 from skillrag.study.packed_states import PackedStates, states_path
-from skillrag.study.setup import Setup
+from skillrag.study.setup import Setup, is_same_question
 from skillrag.trace import Question, Trace
 
 FORMAT = 1
@@ -84,14 +84,17 @@ class Study:
             return Setup.from_dict(stored)
 
     def begin(self, setup: Setup, questions: Sequence[Question]) -> None:
-        """Create the study, or check that it is this one. Questions may be added at the end."""
+        """Create the study, or check that it is this one.
+
+        Questions may be added at the end, and their answers and support may change.
+        """
         rows = [(n, each.id, json.dumps(asdict(each))) for n, each in enumerate(questions)]
 
         def store(connection: sqlite3.Connection) -> None:
             connection.execute(
                 "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup.to_dict())]
             )
-            connection.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?)", rows)
+            connection.executemany("REPLACE INTO questions VALUES (?, ?, ?)", rows)
 
         if not self._database.create(_SCHEMA, store):
             self._check_same(setup, questions)
@@ -101,7 +104,8 @@ class Study:
     def _check_same(self, setup: Setup, questions: Sequence[Question]) -> None:
         differences = self.setup.changes_to(setup)
         pairs = enumerate(zip(self.questions(), questions, strict=False), 1)
-        differences += [f"question {n} has changed" for n, (old, new) in pairs if old != new][:1]
+        changed = [number for number, pair in pairs if not is_same_question(*pair)]
+        differences += [f"question {number} has changed" for number in changed[:1]]
         if differences:
             raise SkillRagError(
                 f"The study {self.name!r} was started with other settings: "
@@ -172,7 +176,7 @@ def collection_of(study: Study) -> Collection | None:
         collection = open_collection(setup.collection)
     except SkillRagError:
         return None
-    return collection if collection.digest == setup.passages else None
+    return setup.as_searched(collection) if collection.digest == setup.passages else None
 
 
 def methods_of(study: Study) -> list[str]:

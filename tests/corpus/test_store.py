@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skillrag.corpus import store
+from skillrag.corpus import store, updating
 from skillrag.corpus.store import Indexed, collection_names, index, open_collection
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
@@ -87,7 +87,7 @@ def test_names() -> None:
 
 def test_unchanged_files_are_not_read_again(docs: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     index([docs], "c")
-    monkeypatch.delattr(store, "read_passages")
+    monkeypatch.delattr(updating, "read_passages")
     expected = Indexed("c", 2, unchanged=("pay.txt", "hr/leave.md"))
     assert index([docs], "c") == expected
     os.utime(docs / "pay.txt", (0, 0))

@@ -17,7 +17,7 @@ from skillrag.cli.arguments import (
 )
 from skillrag.cli.loading import questions_from
 from skillrag.cli.passages import metadata_object, show_text
-from skillrag.cli.ready import note, note_encoder_language, ready_collection
+from skillrag.cli.ready import note, note_encoder_language, note_outdated, ready_collection
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
@@ -34,10 +34,20 @@ from skillrag.trace import Question
 
 def add_to(commands: Commands) -> None:
     command = commands.add(index, "Build or update a collection.")
-    command.add_argument("paths", metavar="PATH", type=Path, nargs="*", help="files or folders")
+    command.add_argument(
+        "paths",
+        metavar="PATH",
+        type=Path,
+        nargs="*",
+        help="files or folders; with none, what an earlier release read is read again",
+    )
     command.add_argument("--name", required=True, help="the collection")
     command.add_argument(
         "--remove", metavar="PATH", type=Path, action="append", default=[], help="drop a file"
+    )
+    command.add_argument("--chunk-size", type=int, metavar="BYTES", help="remembered; default: 600")
+    command.add_argument(
+        "--chunk-overlap", type=int, metavar="BYTES", help="remembered; default: 160"
     )
     command.add_argument(
         "--embed", action="store_true", help="embed the passages now, not at the first dense search"
@@ -59,8 +69,9 @@ def add_to(commands: Commands) -> None:
 
 def index(arguments: Namespace) -> dict[str, Any]:
     dense = replace(retriever_from(arguments), retriever="dense")
+    chunking = arguments.chunk_size, arguments.chunk_overlap
     with progress_bar() as report:
-        indexed = store.index(arguments.paths, arguments.name, report, arguments.remove)
+        indexed = store.index(arguments.paths, arguments.name, report, arguments.remove, *chunking)
     _show_indexed(indexed)
     if arguments.embed or arguments.encoder:
         ready_collection(indexed.name, dense)
@@ -86,6 +97,7 @@ def search(arguments: Namespace) -> list[dict[str, Any]]:
 def recall(arguments: Namespace) -> dict[str, Any]:
     collection, settings = store.open_collection(arguments.collection), retriever_from(arguments)
     questions, k = collection.with_sources_as_support(_questions(arguments)), arguments.k
+    note_outdated(collection)
     if arguments.compare:
         chosen = arguments.retriever or arguments.rerank
         return _compare(collection, questions, k, settings, chosen)
