@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from skillrag.ingest.cleaning import cleaned
+
 _TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _IS_LIST = re.compile(r"""\[.*\]|array\(\[.*\)|[({]['"].*,.*[)}]|\{['"][^:]*\}""", re.DOTALL)
 # Texts are matched first, so that nothing inside one is taken for syntax.
@@ -17,10 +19,10 @@ _NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryErro
 
 
 def listed(cell: str, separators: str) -> list[Any]:
-    if _IS_LIST.fullmatch(cell):
+    if _IS_LIST.fullmatch(tidy := cleaned(cell)):
         for parse in (json.loads, _python_value):
             with suppress(*_NOT_A_LITERAL):
-                value = parse(cell)
+                value = parse(tidy)
                 if isinstance(value, list | tuple | set):
                     return sorted(value) if isinstance(value, set) else list(value)
     parts = re.split(f"[{re.escape(separators)}]", cell) if separators else [cell]

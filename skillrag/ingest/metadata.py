@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from skillrag.ingest.cleaning import cleaned
 from skillrag.ingest.record import as_text
 from skillrag.trace import Metadata
 
@@ -27,7 +28,7 @@ def _pairs(
     key: str, value: Any, warn: Callable[[str], None], depth: int
 ) -> Iterator[tuple[str, str]]:
     is_nested = isinstance(value, list | dict)
-    text = "" if is_nested else as_text(value).strip()
+    text = "" if is_nested else cleaned(as_text(value))
     if len(text) > _MOST_CHARACTERS or (
         is_nested and (len(value) > _MOST_VALUES or depth > _DEEPEST)
     ):

@@ -20,16 +20,18 @@ def line_records(lines: Sequence[str], warn: Callable[[str], None]) -> list[Reco
     """One question a line. Columns copied from a spreadsheet arrive with tabs between them."""
     numbered = [(f"line {number}", cleaned(line)) for number, line in enumerate(lines, 1)]
     filled = [(place, text) for place, text in numbered if text and not is_fence(text)]
-    if not any("\t" in text for _, text in filled):
+    rows = _tabbed_rows(lines) if any("\t" in text for _, text in filled) else []
+    first = next((at for at, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+    # A row copied from a spreadsheet has its tabs even where its cells are empty.
+    if not rows or 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows) - min(first, 3):
         return [Record(place, {"question": text}) for place, text in filled]
-    rows = _tabbed_rows(lines)
+    if any(_is_heading(cell) for cell in rows[first][1]):
+        rows = rows[first:]
+    while rows[1:] and len(rows[0][1]) == 1 and not _is_asking(rows[0][1][0]):
+        warn(f"{rows.pop(0)[0]} was taken for a title, and not for a question.")
     header = rows[0][1]
-    if not any(folded(cell) in QUESTION or _QUESTION_HEADING.fullmatch(cell) for cell in header):
-        if sum(sum(map(bool, cells)) > 1 for _, cells in rows) * 2 >= len(rows) or all(
-            len(cells) > 1 for _, cells in rows
-        ):
-            return _by_position(rows, "", warn)
-        return [Record(place, {"question": text}) for place, text in filled]
+    if not any(map(_is_heading, header)):
+        return _by_position(rows, "", warn)
     width = max(len(cells) for _, cells in rows)
     names = [cell or f"column {n}" for n, cell in enumerate(_padded(header, width), 1)]
     if twice := next((name for name in names if names.count(name) > 1), None):
@@ -94,6 +96,12 @@ def _renamed(record: Record, heading: str) -> Record:
 
 def _padded(cells: list[str], width: int) -> list[str]:
     return cells + [""] * (width - len(cells))
+
+
+def _is_heading(cell: str) -> bool:
+    return not _is_asking(cell) and (
+        folded(cell) in QUESTION or bool(_QUESTION_HEADING.fullmatch(cell))
+    )
 
 
 def _is_asking(cell: str) -> bool:

@@ -209,6 +209,7 @@ def test_support_lists_alternatives(save: Save) -> None:
         "Where is the café, then?\tZürich\nHow many days?\t25",
         "Answer\tQuestion\r\nZürich\tWhere is the café, then?\r\n\t\r\n25\tHow many days?\r\n",
         'Test question\tExpected output\n"Where is the café,\nthen?"\tZürich\nHow many days?\t25',
+        "Our set\n\nQuestion\tAnswer\nWhere is the café, then?\tZürich\nHow many days?\t25",
         "1.\tWhere is the café, then?\tZürich\n2.\tHow many days?\t25\n",
     ],
 )
@@ -232,3 +233,8 @@ def test_what_was_not_read_is_named(tmp_path: Path) -> None:
         "q.xlsx: these columns were not read: 'Model reply'.",
         "column 3 was not read: add a header that names the columns.",
     ]
+
+
+def test_a_stray_tab_does_not_make_columns() -> None:
+    questions = pasted_questions("Who?\nWhat is\tthis?\n\tWhy?\nList the steps\nHow?")
+    assert [each.question for each in questions][1:4] == ["What is this?", "Why?", "List the steps"]
