@@ -1,5 +1,6 @@
 """The `skillrag` command."""
 
+import io
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from skillrag.cli.commands import parser
         from skillrag.storage.home import sweep_scratch
 
+        _pipe_in_utf8()
         arguments = parser().parse_args(argv)
         sweep_scratch()
         if arguments.json:
@@ -42,6 +44,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"skillrag: {one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _pipe_in_utf8() -> None:
+    """On Windows a pipe or a file gets the local code page, which lacks most alphabets."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _give_up_output() -> None:

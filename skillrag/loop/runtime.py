@@ -44,10 +44,16 @@ class Runtime:
                 break
 
     @classmethod
-    def load(cls, name: str | None, precision: str | None, report: Report = silent) -> "Runtime":
+    def load(
+        cls,
+        name: str | None,
+        precision: str | None,
+        report: Report = silent,
+        device: str | None = None,
+    ) -> "Runtime":
         from skillrag.model.loading import load
 
-        loaded = load(name, precision, report)
+        loaded = load(name, precision, report, device)
         return cls(
             loaded.engine, loaded.choice.reason, loaded.notices, loaded.choice.device == "cuda"
         )

@@ -21,34 +21,32 @@ def _packed_attention(
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    attention_mask: Tensor | None,
+    attention_mask: Tensor,
     *,
     packing: list[tuple[Context, int]],
     scaling: float | None = None,
     softcap: float | None = None,
-    sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
     layer, layers = module.layer_idx, module.config.num_hidden_layers
+    window = attention_mask.shape[-1]
     query = query[0] * (scaling or query.shape[-1] ** -0.5)
     counts = [count for _, count in packing]
     queries, keys, values = (each.split(counts, 1) for each in (query, key[0], value[0]))
     pasts: list[list[Tensor]] = []
     alike: dict[Block, list[int]] = {}
     for index, (context, count) in enumerate(packing):
-        stored = context.own.allocate(key, layers)[layer]
+        context.own.allocate(key[0, :, 0], layers)
         spans = context.spans(len(context.tokens) + count)
         end = spans[-1][1]
-        stored[0, :, end - count : end] = keys[index]
-        stored[1, :, end - count : end] = values[index]
-        pasts.append([block.allocate(key, layers)[layer, :, :, :held] for block, held in spans])
+        new = context.own.data[layer, :, end - count : end].transpose(1, 2)
+        new[0], new[1] = keys[index], values[index]
+        pasts.append([block.data[layer, :, :held].transpose(1, 2) for block, held in spans])
         # A long read is bound by arithmetic, and gains nothing from company.
         alike.setdefault(spans[0][0] if count <= _FEW_ROWS else Block(0), []).append(index)
     outputs: dict[int, Tensor] = {}
     for group in alike.values():
-        attended = _attend(
-            [queries[i] for i in group], [pasts[i] for i in group], softcap, sliding_window
-        )
+        attended = _attend([queries[i] for i in group], [pasts[i] for i in group], softcap, window)
         outputs.update(zip(group, attended, strict=True))
     return torch.cat([outputs[i] for i in range(len(packing))], 1).transpose(0, 1)[None], None
 
@@ -103,6 +101,12 @@ def _joined(parts: list[Tensor]) -> Tensor:
     return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
 
 
+def _window(local_size: int | None = None, **_: Any) -> Tensor:
+    """Stands in for a mask, as wide as its window: some models say only there that they slide."""
+    return torch.empty(0, 0, 0, local_size or 0)
+
+
 def use_packed_attention(network: Any) -> None:
+    transformers.AttentionMaskInterface.register(_NAME, _window)
     transformers.AttentionInterface.register(_NAME, _packed_attention)
     network.set_attn_implementation(_NAME)

@@ -1,25 +1,22 @@
 """Which model and precision this hardware gets, and why."""
 
-import gc
-import platform
 from dataclasses import dataclass
 
+from skillrag.errors import SkillRagError
+from skillrag.model.hardware import Hardware
 from skillrag.settings import PRECISIONS, check_choice
 
 GEMMA_LARGE = "google/gemma-2-9b-it"
 GEMMA_SMALL = "google/gemma-2-2b-it"
 SMOLLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-# Free GPU memory in GB: the NF4 weights plus room for the cache and a batch.
-_GEMMA_NEEDS = {GEMMA_LARGE: 11.0, GEMMA_SMALL: 4.5}
+_USUAL_PRECISION = {"cuda": "nf4", "mps": "full", "cpu": "int8"}
+# Free GPU memory in GB, by bits a weight: the weights, plus room for the cache and a batch.
+_GEMMA_NEEDS = {
+    GEMMA_LARGE: {4: 11.0, 16: 23.0, 32: 42.0},
+    GEMMA_SMALL: {4: 4.5, 16: 7.5, 32: 13.0},
+}
 _SMOLLM_NEEDS = 4.2
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: str
-    int8: bool = False
-    gpu_free_gb: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -30,62 +27,44 @@ class Choice:
     reason: str
 
 
-def detect_hardware() -> Hardware:
-    import torch
-
-    from skillrag.model import int8
-
-    has_int8 = platform.machine().lower() in ("x86_64", "amd64") and int8.available()
-    if torch.cuda.is_available():
-        gc.collect()
-        torch.cuda.empty_cache()
-        return Hardware("cuda", has_int8, torch.cuda.mem_get_info()[0] / 1e9)
-    return Hardware("mps" if torch.backends.mps.is_available() else "cpu", has_int8)
-
-
 def choices(hardware: Hardware, name: str | None, precision: str | None) -> list[Choice]:
     """What to load, best first. Later entries are fallbacks, and a named model has none."""
     if precision is not None:
         check_choice("precision", precision, PRECISIONS)
-    if name is not None:
-        options = [Choice(name, _usual_precision(hardware), hardware.device, "You chose it.")]
-    else:
-        options = _defaults(hardware)
-    return [_with_precision(option, precision, hardware) for option in options]
+    device = "cpu" if precision == "int8" else hardware.device
+    if hardware.chosen and device != hardware.device:
+        raise SkillRagError(f"int8 runs only on the CPU, and --device is {hardware.device}.")
+    if name is None and device == "cuda":
+        return _on_cuda(hardware, precision)
+    reason = "You chose it." if name is not None else _why_not_gemma(hardware, device)
+    return [
+        Choice(
+            SMOLLM if name is None else name, precision or _USUAL_PRECISION[device], device, reason
+        )
+    ]
 
 
-def _usual_precision(hardware: Hardware) -> str:
-    if hardware.device == "cuda":
-        return "nf4"
-    return "int8" if hardware.device == "cpu" and hardware.int8 else "full"
+def _why_not_gemma(hardware: Hardware, device: str) -> str:
+    if device == "mps":
+        return "4-bit Gemma2 needs a CUDA GPU; this is Apple's."
+    if device != hardware.device:
+        return "int8 runs on the CPU, and Gemma2 is too slow there."
+    if hardware.chosen or hardware.notice:
+        return "Gemma2 is too slow on a CPU."
+    return "No CUDA GPU was found, and Gemma2 is too slow on a CPU."
 
 
-def _defaults(hardware: Hardware) -> list[Choice]:
-    on_cpu = "int8" if hardware.int8 else "full"
-    if hardware.device == "mps":
-        return [Choice(SMOLLM, "full", "mps", "4-bit Gemma2 needs a CUDA GPU; this is Apple's.")]
-    if hardware.device == "cpu":
-        reason = "No CUDA GPU was found, and Gemma2 is too slow on a CPU."
-        if not hardware.int8:
-            reason += " The int8 kernel is not available here."
-        return [Choice(SMOLLM, on_cpu, "cpu", reason)]
+def _on_cuda(hardware: Hardware, precision: str | None) -> list[Choice]:
+    # Gemma2 overflows float16, so without bfloat16 its full precision is float32.
+    bits = 4 if precision != "full" else 16 if hardware.bfloat16 else 32
     free = f"The CUDA GPU has {hardware.gpu_free_gb:.0f} GB free"
     options = [
-        Choice(name, "nf4", "cuda", f"{free}, enough for this Gemma2 in 4 bits.")
+        Choice(name, precision or "nf4", "cuda", f"{free}, enough for this Gemma2 in {bits} bits.")
         for name, needs in _GEMMA_NEEDS.items()
-        if hardware.gpu_free_gb >= needs
+        if hardware.gpu_free_gb >= needs[bits]
     ]
     reason = "It stands in for Gemma2." if options else f"{free}, too little for Gemma2."
-    if hardware.gpu_free_gb >= _SMOLLM_NEEDS:
-        options.append(Choice(SMOLLM, "full", "cuda", reason))
-    return [*options, Choice(SMOLLM, on_cpu, "cpu", reason)]
-
-
-def _with_precision(choice: Choice, precision: str | None, hardware: Hardware) -> Choice:
-    if precision is None:
-        return choice
-    if precision == "int8" and not hardware.int8:
-        reason = f"{choice.reason} It runs in full precision: int8 needs torch's x86 kernel."
-        return Choice(choice.name, "full", choice.device, reason)
-    device = "cpu" if precision == "int8" else choice.device
-    return Choice(choice.name, precision, device, choice.reason)
+    if hardware.gpu_free_gb >= _SMOLLM_NEEDS or hardware.chosen:
+        options.append(Choice(SMOLLM, precision or "full", "cuda", reason))
+    on_cpu = [] if hardware.chosen else [Choice(SMOLLM, precision or "int8", "cpu", reason)]
+    return options + on_cpu

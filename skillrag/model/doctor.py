@@ -12,9 +12,10 @@ from huggingface_hub import constants
 
 from skillrag.errors import SkillRagError
 from skillrag.model import download
-from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, Choice, Hardware, choices
+from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, Choice, choices
 from skillrag.model.download import Size
-from skillrag.model.loading import int8_path
+from skillrag.model.hardware import Hardware
+from skillrag.model.int8.weights import int8_path
 from skillrag.storage.home import home
 
 _GB = 1e9
@@ -54,14 +55,18 @@ def examine(hardware: Hardware, name: str | None, precision: str | None) -> Iter
 def _hardware(hardware: Hardware) -> Finding:
     gpus = {"cuda": f"a CUDA GPU with {hardware.gpu_free_gb:.0f} GB free", "mps": "an Apple GPU"}
     gpu, fix = gpus.get(hardware.device, "no GPU"), None
-    if hardware.device == "cpu" and shutil.which("nvidia-smi"):
+    if hardware.notice:
+        gpu = "a GPU that cannot be used"
+        fix = f"{hardware.notice} To use the GPU, install a build of torch that supports it."
+    elif hardware.device == "cpu" and hardware.chosen:
+        gpu = "no GPU, as asked"
+    elif hardware.device == "cpu" and shutil.which("nvidia-smi"):
         gpu = "NVIDIA's driver, but no GPU that torch can use"
         fix = (
             "If `nvidia-smi` lists a GPU, check CUDA_VISIBLE_DEVICES, then install the build of "
             "torch for the CUDA version that it shows."
         )
-    kernel = "with" if hardware.int8 else "without"
-    cores = f"{os.cpu_count()} {platform.machine()} cores {kernel} the int8 kernel"
+    cores = f"{os.cpu_count()} {platform.machine()} cores"
     return Finding("Hardware", f"{cores}, and {gpu}.", fix)
 
 

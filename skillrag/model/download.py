@@ -15,7 +15,9 @@ from skillrag.errors import SkillRagError, one_line
 from skillrag.tasks import Progress, Report, silent
 
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt"]
-_UNWANTED = ["*/*"]
+# Mistral's repositories hold the weights a second time, for its own library.
+_UNWANTED = ["*/*", "consolidated*"]
+_TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "spiece.model")
 _HUB_SECONDS = 30
 _DIGEST_SAMPLES = 64
 _DIGEST_SAMPLE_BYTES = 65_536
@@ -35,19 +37,28 @@ def model_folder(name: str, report: Report = silent) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
         folder = _cached(name) or _download(name, report)
-    if not _is_whole(folder):
-        raise _unusable(name)
+    if missing := _missing(folder):
+        raise _unusable(name, missing)
     return folder
 
 
 def size_of(name: str) -> Size:
     """Downloads nothing, but raises what a download of the model would."""
     if Path(name).expanduser().is_dir() or _cached(name):
-        return Size(sum(it.stat().st_size for it in model_folder(name).glob("*.safetensors")), 0)
+        return Size(sum(it.stat().st_size for it in weight_files(model_folder(name))), 0)
     try:
         return _size_on_hub(name)
     except Exception as error:
         raise _explained(name, error) from error
+
+
+def weight_files(folder: Path) -> list[Path]:
+    index = folder / "model.safetensors.index.json"
+    if not index.exists():
+        return [folder / "model.safetensors"]
+    return [
+        folder / it for it in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    ]
 
 
 def weights_digest(folder: Path) -> str:
@@ -71,15 +82,24 @@ def _cached(name: str) -> Path | None:
         folder = Path(_snapshot(name, local_files_only=True))
     except (OSError, ValueError):
         return None
-    return folder if _is_whole(folder) else None
+    # A download that stopped, or another program's, may have left out any file.
+    return folder if not _missing(folder) and _has_template(folder) else None
 
 
-def _is_whole(folder: Path) -> bool:
-    index = folder / "model.safetensors.index.json"
-    weights = ["model.safetensors"]
-    if index.exists():
-        weights = json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()
-    return all((folder / file).exists() for file in {"config.json", *weights})
+def _missing(folder: Path) -> str | None:
+    """What a folder lacks to be a model."""
+    if not all(path.exists() for path in [folder / "config.json", *weight_files(folder)]):
+        return "config.json and safetensors weights"
+    if not any((folder / name).exists() for name in _TOKENIZERS):
+        return "its tokenizer's files"
+    return None
+
+
+def _has_template(folder: Path) -> bool:
+    settings = folder / "tokenizer_config.json"
+    return settings.exists() and (
+        any(folder.glob("chat_template.*")) or "chat_template" in json.loads(settings.read_bytes())
+    )
 
 
 def _download(name: str, report: Report) -> Path:
@@ -122,8 +142,8 @@ def _byte_counter(report: Report, doing: str, total: int) -> type[Any]:
     return Counter
 
 
-def _unusable(name: str) -> SkillRagError:
-    return SkillRagError(f"{name} is not a usable model: it needs config.json and safetensors.")
+def _unusable(name: str, missing: str) -> SkillRagError:
+    return SkillRagError(f"{name} is not a usable model: it needs {missing}.")
 
 
 def _explained(name: str, error: BaseException) -> SkillRagError:
@@ -143,7 +163,7 @@ def _explained(name: str, error: BaseException) -> SkillRagError:
     if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError):
         return SkillRagError(f"Unknown model {name!r}: it is neither a folder nor on the Hub.")
     if caused_by(errors.RemoteEntryNotFoundError):
-        return _unusable(name)
+        return _unusable(name, "config.json")
     if refusal := next((it for it in causes if isinstance(it, errors.HfHubHTTPError)), None):
         status = refusal.response.status_code
         remedy = (

@@ -10,8 +10,8 @@ import torch
 from skillrag.errors import SkillRagError
 from skillrag.model.chat import Chat
 from skillrag.model.prefixes import common_length
-from skillrag.model.readers import Feed, Reader
 from skillrag.model.requests import Job
+from skillrag.model.runners import Feed, Runner
 from skillrag.model.sequence import Sequence
 from skillrag.trace import ModelInfo
 
@@ -34,9 +34,9 @@ class Limits:
 class Engine:
     """A `LanguageModel` that any number of threads may submit to and step."""
 
-    def __init__(self, reader: Reader, chat: Chat, info: ModelInfo, limits: Limits) -> None:
-        self.reader, self.chat, self.info = reader, chat, info
-        self.limits = limits if reader.packs else replace(limits, sequences=1)
+    def __init__(self, runner: Runner, chat: Chat, info: ModelInfo, limits: Limits) -> None:
+        self.runner, self.chat, self.info = runner, chat, info
+        self.limits = limits if runner.packs else replace(limits, sequences=1)
         self._full_limits = self.limits
         self._arrivals: deque[Sequence] = deque()
         self._sequences: list[Sequence] = []
@@ -51,13 +51,14 @@ class Engine:
 
     def submit(self, job: Job) -> None:
         prompt = self.chat.prompt(job.request)
+        option_ids = self.chat.option_ids(job.request)
         if len(prompt) + job.request.max_tokens > self.limits.positions:
             job.error = SkillRagError(
                 f"The prompt has {len(prompt):,} tokens and {self.info.name} holds "
                 f"{self.limits.positions:,}: lower k or the number of rounds."
             )
             return
-        self._arrivals.append(Sequence(job, self.chat, prompt, self.chat.option_ids(job.request)))
+        self._arrivals.append(Sequence(job, self.chat, prompt, option_ids))
 
     def step(self) -> None:
         # Whoever holds the lock advances everyone's jobs, so there is no need to queue for it.
@@ -98,7 +99,7 @@ class Engine:
                 batch[sequence] = Feed(sequence.context, tokens, int(tokens == unread))
                 rows += len(tokens)
         writers = [
-            sequence for sequence, feed in batch.items() if feed.wanted and self.reader.packs
+            sequence for sequence, feed in batch.items() if feed.wanted and self.runner.packs
         ]
         spare = min(self.limits.free_rows, self.limits.rows) - rows
         for sequence in writers:
@@ -114,25 +115,23 @@ class Engine:
                 shared = common_length(other.prompt, sequence.prompt)
                 if shared > len(other.context.tokens) + _WORTH_WAITING_FOR:
                     return False
-        sequence.context = self.reader.open(sequence.tokens, sequence.room)
+        sequence.context = self.runner.open(sequence.tokens, sequence.room)
         if sequence.context is None and not any(other.context for other in candidates):
             # The memory is held by jobs that wait behind this one.
             self._release(self._sequences)
-            sequence.context = self.reader.open(sequence.tokens, sequence.room)
+            sequence.context = self.runner.open(sequence.tokens, sequence.room)
         return sequence.context is not None
 
     def _run(self, batch: dict[Sequence, Feed]) -> None:
         started = time.perf_counter()
         feeds = list(batch.values())
-        logits, states = self.reader.read(feeds)
-        if logits.is_cuda:
-            torch.cuda.synchronize()
+        logprobs, states = self.runner.read(feeds)
         per_row = (time.perf_counter() - started) / sum(len(feed.tokens) for feed in feeds)
-        wanted = [feed.wanted for feed in feeds]
-        results = zip(batch.items(), logits.split(wanted), states.split(wanted), strict=True)
-        for (sequence, feed), its_logits, its_states in results:
+        first = 0
+        for sequence, feed in batch.items():
+            rows, first = slice(first, first + feed.wanted), first + feed.wanted
             sequence.seconds += per_row * len(feed.tokens)
-            sequence.accept(feed, its_logits, its_states)
+            sequence.accept(feed, logprobs[rows], states[rows])
 
     def _make_do_with_less(self, culprit: Sequence) -> None:
         """After running out of GPU memory: halve the batch. Jobs keep what they have written."""
@@ -145,7 +144,7 @@ class Engine:
             )
             self.limits = self._full_limits
         self._release(self._sequences)
-        self.reader.forget(self.limits.sequences / self._full_limits.sequences)
+        self.runner.forget(self.limits.sequences / self._full_limits.sequences)
         torch.cuda.empty_cache()
 
     def _retire(self) -> None:
@@ -156,5 +155,5 @@ class Engine:
     def _release(self, sequences: list[Sequence]) -> None:
         for sequence in sequences:
             if sequence.context:
-                self.reader.close(sequence.context)
+                self.runner.close(sequence.context)
                 sequence.context = None

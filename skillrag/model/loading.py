@@ -1,8 +1,8 @@
 """From a choice of model to a running engine."""
 
 import gc
+import os
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,18 +13,21 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from skillrag.errors import SkillRagError, one_line
-from skillrag.model import int8
 from skillrag.model.chat import Chat
-from skillrag.model.choice import Choice, Hardware, choices, detect_hardware
+from skillrag.model.checkpoint import Checkpoint
+from skillrag.model.choice import Choice, choices
 from skillrag.model.download import model_folder, weights_digest
 from skillrag.model.engine import Engine, Limits
-from skillrag.model.readers import best_reader
-from skillrag.storage.home import home
+from skillrag.model.hardware import detect_hardware, thread_count
+from skillrag.model.int8.conversion import calibration_text, convert
+from skillrag.model.int8.weights import RECIPE, int8_path
+from skillrag.model.runners import Runner, best_runner
 from skillrag.tasks import Progress, Report, silent
 from skillrag.trace import ModelInfo
 
 _CPU_CACHE_BYTES = 3_000_000_000
-_MOST_CACHED_TOKENS = 60_000
+# Larger int8 weights take their room from the cache, so that a 3B model runs in 7 GB.
+_INT8_BYTES, _LEAST_CACHE_BYTES = 5_500_000_000, 2_000_000_000
 _PROBED_DEPTHS = (5 / 12, 7 / 12, 9 / 12, 11 / 12)
 
 
@@ -40,12 +43,13 @@ def load(
     name: str | None = None,
     precision: str | None = None,
     report: Report = silent,
-    hardware: Hardware | None = None,
+    device: str | None = None,
 ) -> Loaded:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    notices: list[str] = []
-    for choice in choices(hardware or detect_hardware(), name, precision):
+    hardware = detect_hardware(device)
+    notices = [hardware.notice] if hardware.notice else []
+    for choice in choices(hardware, name, precision):
         try:
             return Loaded(_engine(choice, report), choice, tuple(notices))
         except SkillRagError as error:
@@ -62,13 +66,12 @@ def probed_layers(depth: int) -> tuple[int, ...]:
     return tuple(sorted({max(1, min(round(depth * share), depth - 1)) for share in _PROBED_DEPTHS}))
 
 
-def int8_path(revision: str) -> Path:
-    return home() / "weights" / f"{revision}-int8-v{int8.RECIPE}.safetensors"
-
-
 def load_network(folder: Path, precision: str, device: str) -> Any:
     """The transformers model, in `full` or `nf4` precision."""
     dtype = _dtype(device, folder)
+    if device == "mps":
+        # transformers casts weights on several threads, and two threads crash Apple's GPU.
+        os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"
     quantisation = None
     if precision == "nf4":
         quantisation = transformers.BitsAndBytesConfig(
@@ -87,20 +90,25 @@ def _engine(choice: Choice, report: Report) -> Engine:
     revision = weights_digest(folder)
     report(Progress(f"Loading {choice.name} in {choice.precision}"))
     try:
+        checkpoint = Checkpoint(folder)
+        config = checkpoint.config.get_text_config()
+        layers = probed_layers(config.num_hidden_layers)
+        tokenizer = _tokenizer(folder, choice.name)
+        chat = Chat(tokenizer, checkpoint.end_ids)
         if choice.precision == "int8":
-            tokenizer, network = _load_int8(folder, revision, choice.name, report)
+            path = _converted(folder, revision, chat, report)
+            runner, arithmetic = _int8_runner(checkpoint, path, layers), f"int8-v{RECIPE}"
         else:
-            tokenizer = _tokenizer(folder, choice.name)
             network = load_network(folder, choice.precision, choice.device)
+            on_gpu = choice.device == "cuda"
+            memory = torch.cuda.mem_get_info()[0] // 2 if on_gpu else _CPU_CACHE_BYTES
+            runner, arithmetic = best_runner(network, layers, memory), network.dtype
     except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
         raise SkillRagError(f"Could not load {choice.name}: {one_line(error)}") from error
-    config = network.config.get_text_config()
-    layers = probed_layers(config.num_hidden_layers)
-    arithmetic = f"int8-v{int8.RECIPE}" if choice.precision == "int8" else network.dtype
     variant = f"{arithmetic}, template {zlib.crc32(str(tokenizer.chat_template).encode()):08x}"
     return Engine(
-        best_reader(network, layers, _cache_budget(network, config)),
-        Chat(tokenizer, network.generation_config.eos_token_id),
+        runner,
+        chat,
         ModelInfo(choice.name, revision, choice.precision, layers, variant),
         _limits(choice, getattr(config, "max_position_embeddings", 8192)),
     )
@@ -113,25 +121,33 @@ def _tokenizer(folder: Path, name: str) -> Any:
     return tokenizer
 
 
-def _load_int8(folder: Path, revision: str, name: str, report: Report) -> tuple[Any, Any]:
-    def checkpoint() -> Any:
-        # In their own dtype the weights stay mapped, and those replaced are never read.
-        return transformers.AutoModelForCausalLM.from_pretrained(folder)
-
+def _converted(folder: Path, revision: str, chat: Chat, report: Report) -> Path:
     path = int8_path(revision)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            calibration = Chat(_tokenizer(folder, name), None).encode(int8.calibration_text())
             report(Progress("Converting the weights to int8; only the first start does this"))
-            int8.convert(checkpoint(), calibration, path)
+            convert(_mapped_network(folder), chat.encode(calibration_text()), path)
             gc.collect()
-    # transformers imports itself on first use, on one core: the packing goes on meanwhile.
-    with ThreadPoolExecutor(1) as background:
-        packing = background.submit(int8.pack, path, torch.get_num_threads())
-        tokenizer, network = _tokenizer(folder, name), checkpoint()
-    int8.install(network, packing.result())
-    return tokenizer, network
+    return path
+
+
+def _int8_runner(checkpoint: Checkpoint, path: Path, layers: tuple[int, ...]) -> Runner:
+    from skillrag.model.int8.decoder import Decoder, is_like_llama
+    from skillrag.model.int8.layers import install
+
+    threads = thread_count()
+    memory = min(max(_INT8_BYTES - path.stat().st_size, _LEAST_CACHE_BYTES), _CPU_CACHE_BYTES)
+    if is_like_llama(checkpoint.config):
+        return Decoder(checkpoint, path, layers, memory, threads)
+    network = _mapped_network(checkpoint.folder)
+    install(network, path, threads)
+    return best_runner(network, layers, memory)
+
+
+def _mapped_network(folder: Path) -> Any:
+    # In their own dtype the weights stay mapped, and those replaced are never read.
+    return transformers.AutoModelForCausalLM.from_pretrained(folder)
 
 
 def _dtype(device: str, folder: Path) -> torch.dtype:
@@ -144,20 +160,11 @@ def _dtype(device: str, folder: Path) -> torch.dtype:
     return torch.float32 if gemma else torch.float16
 
 
-def _cache_budget(network: Any, config: Any) -> int:
-    """How many tokens' keys and values may be kept."""
-    all_heads = getattr(config, "num_attention_heads", 1)
-    heads = getattr(config, "num_key_value_heads", None) or all_heads
-    size = getattr(config, "head_dim", None) or config.hidden_size // all_heads
-    per_token = 2 * config.num_hidden_layers * heads * size * network.dtype.itemsize
-    on_gpu = network.device.type == "cuda"
-    memory = torch.cuda.mem_get_info()[0] // 2 if on_gpu else _CPU_CACHE_BYTES
-    return int(min(memory // per_token, _MOST_CACHED_TOKENS))
-
-
 def _limits(choice: Choice, positions: int) -> Limits:
     if choice.device == "cuda":
         return Limits(sequences=16, rows=1024, free_rows=64, positions=positions)
-    if choice.precision == "int8" or choice.device == "mps":
+    if choice.precision == "int8":
+        return Limits(sequences=6, rows=128, free_rows=4, positions=positions)
+    if choice.device == "mps":
         return Limits(sequences=6, rows=64, free_rows=8, positions=positions)
     return Limits(sequences=6, rows=32, free_rows=6, positions=positions)

@@ -3,7 +3,9 @@
 import math
 import mmap
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,13 +21,12 @@ class Block:
     """Room for the keys and values of consecutive tokens."""
 
     capacity: int
-    data: Tensor | None = None
-    """Layers, keys or values, heads, tokens, head size. Shaped by the first write."""
+    data: Any = None
+    """Layers, keys or values, tokens, heads, head size: a tensor or an array, as first written."""
 
-    def allocate(self, like: Tensor, layers: int) -> Tensor:
+    def allocate(self, like: Any, layers: int) -> Any:
         if self.data is None:
-            heads, _, size = like.shape[-3:]
-            self.data = _empty(like, (layers, 2, heads, self.capacity, size))
+            self.data = _empty(like, (layers, 2, self.capacity, *like.shape[-2:]))
         return self.data
 
 
@@ -81,7 +82,7 @@ class PrefixCache:
         while self._finished and _size([*self._running, *self._finished, context]) > self.budget:
             self._finished.pop(0)
         if copied and (data := copied[0].data) is not None:
-            own.allocate(data, len(data))[..., : copied[1], :] = data[..., : copied[1], :]
+            own.allocate(data, len(data))[:, :, : copied[1]] = data[:, :, : copied[1]]
         self._running.append(context)
         return context
 
@@ -102,10 +103,12 @@ def _size(contexts: list[Context]) -> int:
     return sum(block.capacity for block in blocks)
 
 
-def _empty(like: Tensor, shape: tuple[int, ...]) -> Tensor:
-    if not like.is_cpu:
+def _empty(like: Any, shape: tuple[int, ...]) -> Any:
+    if isinstance(like, Tensor) and not like.is_cpu:
         return like.new_empty(shape)
     # Pages of its own go back to the system. In malloc's heap, small objects settle in the hole
     # that a forgotten block leaves, the next block does not fit, and memory grows without end.
-    pages = mmap.mmap(-1, math.prod(shape) * like.element_size(), access=mmap.ACCESS_COPY)
+    pages = mmap.mmap(-1, math.prod(shape) * like.itemsize, access=mmap.ACCESS_COPY)
+    if isinstance(like, np.ndarray):
+        return np.frombuffer(pages, like.dtype).reshape(shape)
     return torch.frombuffer(pages, dtype=like.dtype).view(shape)

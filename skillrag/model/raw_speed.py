@@ -1,12 +1,15 @@
 """Tokens a second with no cache, drafts or batching, and the most that the kernel allows."""
 
 import time
+from timeit import repeat
 
+import numpy as np
 import torch
 
 from skillrag.model.engine import Engine
-from skillrag.model.int8 import Int8Linear
-from skillrag.model.readers import Feed
+from skillrag.model.int8.graph import Graph
+from skillrag.model.int8.weights import int8_path, layer_sizes
+from skillrag.model.runners import Feed
 
 _READ = 512
 _WRITTEN = 32
@@ -14,36 +17,37 @@ _WRITTEN = 32
 
 @torch.inference_mode()
 def raw_speed(engine: Engine, tokens: list[int]) -> dict[str, float]:
-    reader, rows = engine.reader, engine.limits.rows
+    runner, rows = engine.runner, engine.limits.rows
     tokens = (tokens * (_READ + _WRITTEN))[: _READ + _WRITTEN]
-    reader.forget()
-    context = reader.open(tokens, 0)
+    runner.forget()
+    context = runner.open(tokens, 0)
     assert context is not None
 
     def speed(end: int, step: int, wanted: int) -> float:
         started, count = time.perf_counter(), end - len(context.tokens)
         while chunk := tokens[len(context.tokens) : end][:step]:
-            # Fetching the result makes a GPU finish before the clock is read.
-            reader.read([Feed(context, chunk, wanted)])[0].sum().item()
+            runner.read([Feed(context, chunk, wanted)])
             context.tokens += chunk
         return count / (time.perf_counter() - started)
 
     speeds = {"reading": speed(_READ, rows, 1), "writing": speed(len(tokens), 1, 1)}
-    reader.close(context)
-    layers = [layer for layer in reader.network.modules() if isinstance(layer, Int8Linear)]
-    if layers:
-        # Reading needs the output head, the last layer, for one token only.
-        speeds["kernel_reading"] = _kernel_speed(layers[:-1], rows)
-        speeds["kernel_writing"] = _kernel_speed(layers, 1)
+    runner.close(context)
+    if engine.info.precision == "int8":
+        sizes = layer_sizes(int8_path(engine.info.revision))
+        # Reading needs the output layer for one token only.
+        speeds["kernel_reading"] = _kernel_speed(rows) / (
+            sum(sizes.values()) - sizes.get("lm_head", 0)
+        )
+        speeds["kernel_writing"] = _kernel_speed(1) / sum(sizes.values())
     return speeds
 
 
-def _kernel_speed(layers: list[Int8Linear], rows: int) -> float:
-    inputs = {width: torch.rand(rows, width) for width in {layer.width for layer in layers}}
-    seconds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        for layer in layers:
-            layer.kernel(inputs[layer.width])
-        seconds.append(time.perf_counter() - started)
-    return rows / min(seconds)
+def _kernel_speed(rows: int) -> float:
+    """Multiplications a second, at best, over more weights than a processor's cache holds."""
+    graph, random = Graph(), np.random.default_rng(0)
+    weights = [random.integers(-63, 64, (2048, 8192), np.int8) for _ in range(16)]
+    levels, one, zero = graph.input(np.uint8), np.array(1, np.float32), np.array(128, np.uint8)
+    products = [graph("MatMulIntegerToFloat", levels, it, one, one, zero) for it in weights]
+    run = graph.compile(products, torch.get_num_threads())
+    inputs = random.integers(0, 256, (rows, 2048), np.uint8)
+    return rows * sum(it.size for it in weights) / min(repeat(lambda: run(inputs), number=1))

@@ -11,18 +11,11 @@ from transformers.generation.streamers import BaseStreamer
 
 from skillrag.errors import SkillRagError
 from skillrag.model.download import model_folder, size_of
-from skillrag.model.readers import Feed, Reader, best_reader
+from skillrag.model.runners import Feed, Runner, best_runner
 from skillrag.trace import States
 
 _CHUNK = 128
-_CACHED_TOKENS = 4000
-
-
-@dataclass(frozen=True)
-class Timing:
-    reading: float
-    """Seconds until the first token."""
-    writing: float
+_CACHE_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +25,7 @@ class Reading:
     logprobs: tuple[float, ...]
     top_tokens: tuple[int, ...]
     states: States
-    """Pooled as the engine pools them."""
+    """By token. Their mean is what the engine pools."""
 
 
 class _Stopwatch(BaseStreamer):
@@ -64,8 +57,11 @@ class Reference:
             model_folder(name), dtype=torch.float32, device_map={"": device}
         )
 
-    def time_generate(self, prompt: list[int], tokens: int) -> Timing:
-        """Read the prompt afresh and write exactly so many tokens, with `generate`."""
+    def time_generate(self, prompt: list[int], tokens: int) -> tuple[float, float]:
+        """Read the prompt afresh and write exactly so many tokens, with `generate`.
+
+        Gives the seconds until the first token, and the seconds after it.
+        """
         stopwatch, ids = _Stopwatch(), torch.tensor([prompt], device=self._network.device)
         self._network.generate(
             ids,
@@ -76,26 +72,25 @@ class Reference:
             streamer=stopwatch,
         )
         started, first, *_ = stopwatch.times
-        return Timing(first - started, stopwatch.times[-1] - first)
+        return first - started, stopwatch.times[-1] - first
 
-    def reader(self, layers: tuple[int, ...]) -> Reader:
+    def runner(self, layers: tuple[int, ...]) -> Runner:
         """The same weights behind a prefix cache. `time_generate` no longer works afterwards."""
-        return best_reader(self._network, layers, _CACHED_TOKENS)
+        return best_runner(self._network, layers, _CACHE_BYTES)
 
 
 @torch.inference_mode()
-def read_through(reader: Reader, prompt: list[int], continuation: list[int]) -> Reading:
+def read_through(runner: Runner, prompt: list[int], continuation: list[int]) -> Reading:
     """What the model makes of `continuation`, as if it had written it after `prompt`."""
-    context = reader.open(prompt, len(continuation))
+    context = runner.open(prompt, len(continuation))
     assert context is not None
     try:
         while chunk := prompt[len(context.tokens) : -1][:_CHUNK]:
-            reader.read([Feed(context, chunk, 0)])
+            runner.read([Feed(context, chunk, 0)])
             context.tokens += chunk
         inputs = [prompt[-1], *continuation[:-1]]
-        logits, states = reader.read([Feed(context, inputs, len(inputs))])
+        logprobs, states = runner.read([Feed(context, inputs, len(inputs))])
     finally:
-        reader.close(context)
-    logprobs = logits.log_softmax(-1)[range(len(inputs)), continuation]
-    top = logits.argmax(-1)
-    return Reading(tuple(logprobs.tolist()), tuple(top.tolist()), states.mean(0).cpu().numpy())
+        runner.close(context)
+    given, top = logprobs[list(range(len(inputs))), continuation], logprobs.argmax(-1)
+    return Reading(tuple(given.tolist()), tuple(top.tolist()), states)

@@ -52,6 +52,7 @@ class Job:
     owner: object = None
     """The same for all of one program's jobs, whose prompts begin alike."""
     text: str = ""
+    written_tokens: int = 0
     reply: Reply | None = None
     error: Exception | None = None
     cancelled: bool = False

@@ -3,15 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from skillrag.errors import SkillRagError
 from skillrag.model.chat import Chat
 from skillrag.model.prefixes import Context
-from skillrag.model.readers import Feed
 from skillrag.model.requests import Job, Reply
-from skillrag.trace import Cost
+from skillrag.model.runners import Feed, Logprobs
+from skillrag.trace import Cost, States
 
 
 @dataclass(eq=False)
@@ -23,7 +22,7 @@ class Sequence:
     context: Context | None = None
     written: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
-    states: list[Tensor] = field(default_factory=list)
+    states: list[States] = field(default_factory=list)
     option_scores: tuple[float, ...] = ()
     read_tokens: int = 0
     seconds: float = 0.0
@@ -51,10 +50,10 @@ class Sequence:
                 best_length, best_end = length, end
         # A longer match earns a longer guess. A likely guess pays even where its rows are not
         # free, because every step it saves would have read the whole cache again.
-        count = max(min(free, 3 * best_length), best_length - 1, 0)
+        count = max(min(free, 2 * best_length - 1), best_length - 1, 0)
         return tokens[best_end + 1 : best_end + 1 + min(count, self.room - 1)]
 
-    def accept(self, feed: Feed, logits: Tensor, states: Tensor) -> None:
+    def accept(self, feed: Feed, logprobs: Logprobs, states: States) -> None:
         """Take the result of reading `feed`, up to the first drafted token that was wrong."""
         drafted = max(feed.wanted - 1, 0)
         certain = len(feed.tokens) - drafted
@@ -62,17 +61,20 @@ class Sequence:
             self.read_tokens += certain
         feed.context.tokens += feed.tokens[:certain]
         for row, guess in enumerate([*feed.tokens[certain:], None][: feed.wanted]):
-            token = self._write(logits[row], states[row])
+            token = self._write(logprobs[row], states[row])
             if self.job.ended or token != guess:
                 return
             feed.context.tokens.append(token)
 
-    def _write(self, logits: Tensor, state: Tensor) -> int:
+    def _write(self, logprobs: Logprobs, state: States) -> int:
         if not self.written and self.option_ids:
-            self.option_scores = tuple(logits[self.option_ids].softmax(0).tolist())
-        token = int(logits.argmax())
+            options = np.array(logprobs[self.option_ids].tolist())
+            odds = np.exp(options - options.max())
+            self.option_scores = tuple((odds / odds.sum()).tolist())
+        token = int(logprobs.argmax())
         self.written.append(token)
-        self.logprobs.append(float(logits[token] - logits.logsumexp(0)))
+        self.job.written_tokens = len(self.written)
+        self.logprobs.append(float(logprobs[token]))
         self.states.append(state)
         text = self.job.text = self.chat.decode(self.written)
         until = self.job.request.until
@@ -81,8 +83,8 @@ class Sequence:
         return token
 
     def _finish(self) -> None:
-        pooled = torch.stack(self.states).mean(0).cpu()
-        if not pooled.isfinite().all():
+        pooled = np.mean(self.states, 0)
+        if not np.isfinite(pooled).all():
             self.job.error = SkillRagError(
                 "The model's hidden states overflowed: try another --precision, or another model."
             )
@@ -91,7 +93,7 @@ class Sequence:
             text=self.job.text,
             tokens=tuple(self.written),
             logprobs=tuple(self.logprobs),
-            states=pooled.numpy(),
+            states=pooled,
             option_scores=self.option_scores,
             cost=Cost(len(self.prompt), self.read_tokens, len(self.written), self.seconds),
         )

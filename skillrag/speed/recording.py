@@ -58,3 +58,19 @@ def record(
                     report(Progress(doing, len(recording.traces), total, "question"))
         recording.seconds += time.perf_counter() - started
     return recording
+
+
+def replay(
+    model: LanguageModel, programs: Sequence[Sequence[Request]], doing: str, report: Report
+) -> Recording:
+    """Ask each list's requests in turn, and the lists together, as a study asks its questions."""
+    recording, total, process = Recording(), sum(map(len, programs)), psutil.Process()
+    started = time.perf_counter()
+    askers = [(None, (request for request in requests)) for requests in programs]
+    for _, event in drive(model, askers, recording):
+        if isinstance(event, Exception):
+            raise event
+        recording.peak_memory = max(recording.peak_memory, process.memory_info().rss)
+        report(Progress(doing, len(recording.calls), total, "request"))
+    recording.seconds = time.perf_counter() - started
+    return recording

@@ -4,7 +4,7 @@ import io
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Database:
         self.stored = Stored(what, path, remedy)
         # Neither makes a missing file, so a late reader cannot bring back what was deleted.
         mode = "mode=ro&immutable=1" if read_only else "mode=rw"
-        self._address = f"{path.absolute().as_uri()}?{mode}"
+        self._address = f"{sqlite_uri(path.absolute())}?{mode}"
         self._journal = path.with_name(f"{path.name}-journal")
 
     def create(
@@ -82,6 +82,12 @@ class Database:
             if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
                 raise self.stored.damaged("it fails SQLite's integrity check")
             _found_sound.add(identity)
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a URI that names a server, so a network share's server goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def to_blob(array: np.ndarray) -> bytes:

@@ -32,6 +32,32 @@ CONFIGS = {
     "gemma2": lambda: transformers.Gemma2Config(
         **SHAPE, head_dim=32, sliding_window=24, attn_logit_softcapping=3.0, query_pre_attn_scalar=8
     ),
+    "granite": lambda: transformers.GraniteConfig(
+        **SHAPE,
+        attention_multiplier=0.1,
+        embedding_multiplier=3.0,
+        residual_multiplier=0.4,
+        logits_scaling=2.0,
+        max_position_embeddings=8192,
+    ),
+    "smollm3": lambda: transformers.SmolLM3Config(**SHAPE, no_rope_layer_interval=2),
+    "mistral": lambda: transformers.MistralConfig(**SHAPE, head_dim=32, sliding_window=None),
+    "qwen2": lambda: transformers.Qwen2Config(**SHAPE),
+    "qwen3": lambda: transformers.Qwen3Config(
+        **SHAPE,
+        head_dim=32,
+        rope_parameters={"rope_type": "yarn", "factor": 4.0, "rope_theta": 1e4},
+    ),
+    "phimoe": lambda: transformers.PhimoeConfig(**SHAPE, sliding_window=24, num_local_experts=2),
+    "gemma4": lambda: transformers.Gemma4TextConfig(
+        **SHAPE,
+        head_dim=16,
+        global_head_dim=32,
+        sliding_window=24,
+        layer_types=["sliding_attention", "full_attention"] * 2,
+        vocab_size_per_layer_input=SHAPE["vocab_size"],
+        hidden_size_per_layer_input=8,
+    ),
     "hybrid": lambda: transformers.Lfm2Config(
         **SHAPE, layer_types=["conv", "full_attention", "conv", "full_attention"]
     ),
@@ -60,6 +86,10 @@ def tiny(tmp_path_factory):
     for name, config in CONFIGS.items():
         torch.manual_seed(0)
         folders[name] = str(tmp_path_factory.mktemp(name))
-        transformers.AutoModelForCausalLM.from_config(config()).save_pretrained(folders[name])
+        network = transformers.AutoModelForCausalLM.from_config(config())
+        # Biases start at zero and norms at one, where leaving either out would go unnoticed.
+        for weight in (it for it in network.parameters() if it.ndim == 1):
+            weight.data += 0.2 * torch.randn_like(weight)
+        network.save_pretrained(folders[name])
         _tokenizer().save_pretrained(folders[name])
     return folders

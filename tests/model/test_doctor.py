@@ -5,9 +5,10 @@ import pytest
 
 from skillrag.errors import SkillRagError
 from skillrag.model import doctor, download, loading
-from skillrag.model.choice import GEMMA_LARGE, SMOLLM, Hardware
+from skillrag.model.choice import GEMMA_LARGE, SMOLLM
+from skillrag.model.hardware import Hardware
 
-GPU, CPU = Hardware("cuda", True, 24), Hardware("cpu", True)
+GPU, CPU = Hardware("cuda", 24), Hardware("cpu")
 
 
 @pytest.fixture
@@ -37,6 +38,8 @@ def examine(monkeypatch, tmp_path):
 def test_a_gpu_that_torch_cannot_use_is_a_problem(examine):
     assert "build of torch" in examine(CPU, driver="nvidia-smi")[1]["Hardware"]
     assert examine(GPU, driver="nvidia-smi")[1] == {}
+    assert examine(Hardware("cpu", chosen=True), driver="nvidia-smi")[1] == {}
+    assert "no kernel" in examine(Hardware("cpu", notice="It has no kernel."))[1]["Hardware"]
 
 
 def test_a_ready_gpu_gets_gemma_and_has_no_problem(examine):

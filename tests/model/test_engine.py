@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from skillrag.model.choice import Hardware
 from skillrag.model.loading import load, load_network
 from skillrag.model.prefixes import PrefixCache
 from skillrag.model.reference import read_through
@@ -20,7 +19,7 @@ REQUESTS = [
 
 
 def engine_for(folder, precision="full"):
-    return load(folder, precision, hardware=Hardware("cpu", int8=True)).engine
+    return load(folder, precision, device="cpu").engine
 
 
 def finish(engine, jobs):
@@ -54,10 +53,10 @@ def assert_plain(folder, engine, requests, got, precision="full"):
         np.testing.assert_allclose(reply.states, torch.stack(states), rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gemma2"])
+@pytest.mark.parametrize("architecture", ["llama", "gemma2", "phimoe"])
 def test_cached_and_batched_runs_give_the_plain_tokens_and_states(tiny, architecture):
     engine = engine_for(tiny[architecture])
-    assert engine.reader.packs
+    assert engine.runner.packs
     batched, cached = replies(engine, REQUESTS), replies(engine, REQUESTS)
     assert_plain(tiny[architecture], engine, REQUESTS * 2, batched + cached)
     assert all(r.cost.read_tokens < r.cost.prompt_tokens - len(START) for r in batched[1:])
@@ -74,17 +73,18 @@ def test_drafts_save_steps_and_change_nothing(tiny, architecture, monkeypatch):
         return [*ahead, 9, 9][: sequence.room - 1]
 
     monkeypatch.setattr("skillrag.model.sequence.Sequence.draft", half_right)
-    steps, read = [], engine.reader.read
-    monkeypatch.setattr(engine.reader, "read", lambda feeds: steps.append(1) or read(feeds))
+    steps, read = [], engine.runner.read
+    monkeypatch.setattr(engine.runner, "read", lambda feeds: steps.append(1) or read(feeds))
     drafted = replies(engine, REQUESTS[:1])
     assert_plain(tiny[architecture], engine, REQUESTS[:1], drafted)
     assert len(steps) <= len(first.tokens) // 2
 
 
-def test_an_architecture_that_cannot_be_packed_runs_plainly(tiny):
-    engine = engine_for(tiny["hybrid"])
-    assert (engine.reader.packs, engine.width) == (False, 1)
-    assert_plain(tiny["hybrid"], engine, REQUESTS, replies(engine, REQUESTS))
+@pytest.mark.parametrize("architecture", ["hybrid", "gemma4"])
+def test_an_architecture_that_cannot_be_packed_runs_plainly(tiny, architecture):
+    engine = engine_for(tiny[architecture])
+    assert (engine.runner.packs, engine.width) == (False, 1)
+    assert_plain(tiny[architecture], engine, REQUESTS, replies(engine, REQUESTS))
 
 
 def test_gemma2_runs_under_real_nf4(tiny, monkeypatch):
@@ -93,23 +93,19 @@ def test_gemma2_runs_under_real_nf4(tiny, monkeypatch):
     # Where the CPU has it, bitsandbytes multiplies in bfloat16: too coarse for this comparison.
     monkeypatch.setattr("bitsandbytes.nn.modules.has_avx512bf16", lambda: False)
     engine = engine_for(tiny["gemma2"], "nf4")
-    layer = engine.reader.network.model.layers[0].mlp.up_proj
+    layer = engine.runner.network.model.layers[0].mlp.up_proj
     assert isinstance(layer, bitsandbytes.nn.Linear4bit)
     assert layer.weight.quant_type == "nf4"
-    assert engine.reader.packs
+    assert engine.runner.packs
     assert_plain(tiny["gemma2"], engine, REQUESTS, replies(engine, REQUESTS), "nf4")
 
 
-def test_the_whole_loop_runs_on_nf4_gemma2_and_its_template(tiny, monkeypatch):
+def test_the_whole_loop_runs_on_nf4_gemma2_and_its_template(tiny):
     from skillrag.loop.runtime import Runtime
     from skillrag.settings import Settings
     from tests.scripted import LIBRARY
 
     runtime = Runtime(engine_for(tiny["gemma2"], "nf4"), "")
-    # With one token per byte, every option would begin with the same space.
-    monkeypatch.setattr(
-        runtime.model.chat, "option_ids", lambda r: [70, 71, 72, 73][: len(r.options)]
-    )
     *_, end = runtime.ask("Who directed Red Ferry?", LIBRARY, "skill", Settings(rounds=2))
     assert end.trace.rounds[1].routing.router == "prompt"
     assert end.trace.fingerprint.model.precision == "nf4"
@@ -141,7 +137,7 @@ def test_writing_stops_where_the_request_says(small_runtime):
 
 def test_running_out_of_gpu_memory_halves_the_batch_and_goes_on(tiny, monkeypatch):
     engine = engine_for(tiny["llama"])
-    read = engine.reader.read
+    read = engine.runner.read
 
     def small_gpu(feeds):
         result = read(feeds)
@@ -149,7 +145,7 @@ def test_running_out_of_gpu_memory_halves_the_batch_and_goes_on(tiny, monkeypatc
             raise torch.OutOfMemoryError
         return result
 
-    monkeypatch.setattr(engine.reader, "read", small_gpu)
+    monkeypatch.setattr(engine.runner, "read", small_gpu)
     assert_plain(tiny["llama"], engine, REQUESTS, replies(engine, REQUESTS))
     assert engine.width == 1
 
@@ -161,14 +157,14 @@ def test_a_prompt_that_can_never_fit_fails_clearly(tiny, monkeypatch):
     engine = engine_for(tiny["llama"])
     (too_long,) = finish(engine, [Job(Request((Message("user", "x" * 3000),)))])
     assert "holds 2,048" in str(too_long.error)
-    monkeypatch.setattr(engine.reader, "read", no_room)
+    monkeypatch.setattr(engine.runner, "read", no_room)
     assert "ran out of GPU memory" in str(finish(engine, [Job(REQUESTS[0])])[0].error)
     assert engine.width > 1
 
 
 def test_the_cache_keeps_within_its_budget(tiny):
     engine = engine_for(tiny["llama"])
-    cache = engine.reader._cache = PrefixCache(300)
+    cache = engine.runner._cache = PrefixCache(300)
     requests = [replace(REQUESTS[0], opening=f"{n} " * 20) for n in range(12)]
     got = replies(engine, requests)
     assert_plain(tiny["llama"], engine, requests, got)
@@ -179,7 +175,7 @@ def test_the_cache_keeps_within_its_budget(tiny):
 
 def test_an_urgent_job_goes_first_even_when_memory_is_taken(tiny):
     engine = engine_for(tiny["llama"])
-    engine.reader._cache = PrefixCache(150)
+    engine.runner._cache = PrefixCache(150)
     study, live = Job(REQUESTS[0]), Job(REQUESTS[2], urgent=True)
     engine.submit(study)
     engine.step()
@@ -193,6 +189,6 @@ def test_an_urgent_job_goes_first_even_when_memory_is_taken(tiny):
 def test_rereading_a_reply_gives_its_states(tiny):
     engine = engine_for(tiny["gemma2"])
     (reply,) = replies(engine, REQUESTS[:1])
-    reading = read_through(engine.reader, engine.chat.prompt(REQUESTS[0]), list(reply.tokens))
+    reading = read_through(engine.runner, engine.chat.prompt(REQUESTS[0]), list(reply.tokens))
     assert reading.top_tokens == reply.tokens
-    np.testing.assert_allclose(reading.states, reply.states, rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(reading.states.mean(0), reply.states, rtol=1e-3, atol=1e-3)

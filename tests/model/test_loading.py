@@ -8,33 +8,90 @@ from threading import Thread
 
 import pytest
 import torch
+from huggingface_hub.utils import filter_repo_objects
 
 from skillrag.errors import SkillRagError
-from skillrag.model import loading
-from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM, Hardware, choices
+from skillrag.model import download, loading
+from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM, choices
 from skillrag.model.download import weights_digest
+from skillrag.model.hardware import Hardware, detect_hardware
 
 
 @pytest.mark.parametrize(
-    ("hardware", "expected"),
+    ("hardware", "precision", "expected"),
     [
-        (Hardware("cuda", True, 24), (GEMMA_LARGE, "nf4", "cuda")),
-        (Hardware("cuda", True, 8), (GEMMA_SMALL, "nf4", "cuda")),
-        (Hardware("cuda", True, 2), (SMOLLM, "int8", "cpu")),
-        (Hardware("cpu", True), (SMOLLM, "int8", "cpu")),
-        (Hardware("cpu", False), (SMOLLM, "full", "cpu")),
-        (Hardware("mps"), (SMOLLM, "full", "mps")),
+        (Hardware("cuda", 24), None, (GEMMA_LARGE, "nf4", "cuda")),
+        (Hardware("cuda", 8), None, (GEMMA_SMALL, "nf4", "cuda")),
+        (Hardware("cuda", 2), None, (SMOLLM, "int8", "cpu")),
+        (Hardware("cuda", 2, chosen=True), None, (SMOLLM, "full", "cuda")),
+        (Hardware("cpu"), None, (SMOLLM, "int8", "cpu")),
+        (Hardware("mps"), None, (SMOLLM, "full", "mps")),
+        (Hardware("mps"), "int8", (SMOLLM, "int8", "cpu")),
+        (Hardware("cuda", 24), "int8", (SMOLLM, "int8", "cpu")),
+        (Hardware("cuda", 40, bfloat16=True), "full", (GEMMA_LARGE, "full", "cuda")),
+        (Hardware("cuda", 16, bfloat16=True), "full", (GEMMA_SMALL, "full", "cuda")),
+        (Hardware("cuda", 10), "full", (SMOLLM, "full", "cuda")),
     ],
 )
-def test_each_hardware_gets_its_default(hardware, expected):
-    best = choices(hardware, None, None)[0]
+def test_each_hardware_and_precision_gets_a_model_that_fits(hardware, precision, expected):
+    best = choices(hardware, None, precision)[0]
     assert (best.name, best.precision, best.device) == expected
 
 
-def test_int8_without_its_kernel_falls_back_and_says_so():
-    (choice,) = choices(Hardware("cpu", False), "some/model", "int8")
-    assert choice.precision == "full"
-    assert "int8 needs" in choice.reason
+def test_a_device_that_cannot_serve_is_refused(monkeypatch):
+    with pytest.raises(SkillRagError, match="int8 runs only on the CPU"):
+        choices(Hardware("cuda", 24, chosen=True), None, "int8")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(SkillRagError, match="no cuda device"):
+        detect_hardware("cuda")
+    with pytest.raises(SkillRagError, match="Unknown device"):
+        detect_hardware("tpu")
+
+
+def test_a_card_too_old_for_torch_gives_way_to_the_cpu_with_a_notice(tiny, monkeypatch):
+    ones = torch.ones
+
+    def old_card(*shape, **options):
+        if options.get("device") == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nCompile with...")
+        return ones(*shape, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", old_card)
+    loaded = loading.load(tiny["llama"])
+    assert (loaded.choice.device, loaded.choice.precision) == ("cpu", "int8")
+    assert "no kernel image is available), so the CPU is used" in loaded.notices[0]
+    assert detect_hardware("cpu").notice is None
+    with pytest.raises(SkillRagError, match="--device cpu"):
+        detect_hardware("cuda")
+
+
+def test_weights_for_apples_gpu_are_cast_on_one_thread(tiny, monkeypatch):
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "")
+    monkeypatch.setattr(
+        "transformers.AutoModelForCausalLM.from_pretrained",
+        lambda *_, **__: os.environ["HF_DEACTIVATE_ASYNC_LOAD"],
+    )
+    seen = [loading.load_network(Path(tiny["llama"]), "full", it) for it in ("cpu", "mps")]
+    assert seen == ["", "1"]
+
+
+@pytest.mark.parametrize("lost", ["tokenizer.json", "chat_template.jinja", "model.safetensors"])
+def test_a_cached_model_that_lacks_a_file_is_completed(tiny, tmp_path, monkeypatch, lost):
+    cached = shutil.copytree(tiny["llama"], tmp_path / "cached")
+    monkeypatch.setattr(download, "_snapshot", lambda *_, **__: cached)
+    monkeypatch.setattr(download, "_download", lambda *_: Path(tiny["llama"]))
+    assert download.model_folder("a/model") == cached
+    (cached / lost).unlink()
+    assert download.model_folder("a/model") == Path(tiny["llama"])
+
+
+def test_weights_that_a_repository_holds_twice_are_downloaded_once(monkeypatch):
+    files = ["consolidated.safetensors", "model-00001-of-00003.safetensors", "original/params.json"]
+    monkeypatch.setattr(
+        download, "snapshot_download", lambda _, **rules: list(filter_repo_objects(files, **rules))
+    )
+    assert download._snapshot("mistralai/any") == ["model-00001-of-00003.safetensors"]
 
 
 def test_a_gemma_that_will_not_fit_or_is_gated_falls_back_visibly(monkeypatch):
@@ -45,12 +102,13 @@ def test_a_gemma_that_will_not_fit_or_is_gated_falls_back_visibly(monkeypatch):
             raise SkillRagError("accept its licence")
 
     monkeypatch.setattr(loading, "_engine", engine)
-    loaded = loading.load(hardware=Hardware("cuda", True, 24))
+    monkeypatch.setattr(loading, "detect_hardware", lambda _: Hardware("cuda", 24))
+    loaded = loading.load()
     assert (loaded.choice.name, loaded.choice.precision) == (SMOLLM, "full")
     assert "does not fit" in loaded.notices[0]
     assert "accept its licence" in loaded.notices[1]
     with pytest.raises(SkillRagError, match="accept its licence"):
-        loading.load(GEMMA_SMALL, hardware=Hardware("cuda", True, 24))
+        loading.load(GEMMA_SMALL)
 
 
 def test_a_copy_has_the_same_digest_and_other_weights_do_not(tiny, tmp_path):
@@ -65,6 +123,9 @@ def test_a_folder_that_is_no_chat_model_is_refused(tiny, tmp_path):
     copy = shutil.copytree(tiny["llama"], tmp_path / "copy")
     (copy / "chat_template.jinja").unlink()
     with pytest.raises(SkillRagError, match="no chat template"):
+        loading.load(str(copy))
+    (copy / "tokenizer.json").unlink()
+    with pytest.raises(SkillRagError, match="needs its tokenizer's files"):
         loading.load(str(copy))
 
 

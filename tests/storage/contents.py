@@ -12,7 +12,7 @@ import torch
 from skillrag.corpus.store import open_collection
 from skillrag.loop.calibration import load_calibration
 from skillrag.loop.gates import ProberGate
-from skillrag.model import int8
+from skillrag.model.int8.layers import load_layers
 from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.vectors import VectorStore
 from skillrag.storage.home import home
@@ -84,7 +84,7 @@ def vectors():
 
 
 def weights():
-    layers = int8.pack(home() / "weights" / f"{NAME}.safetensors", torch.get_num_threads())
+    layers = load_layers(home() / "weights" / f"{NAME}.safetensors", 1)
     inputs = torch.from_numpy(STATES).flatten()
     return {name: layer(inputs).tolist() for name, layer in layers.items()}
 
@@ -97,7 +97,7 @@ READERS = {
     "runs.sqlite": runs,
     "generations.sqlite": generations,
     "vectors": vectors,
-    **({"weights": weights} if int8.available() else {}),
+    "weights": weights,
 }
 """By the entry in the home that each reads."""
 

@@ -12,7 +12,6 @@ from skillrag.calibration.calibrate import QuestionSet, calibrate
 from skillrag.corpus.store import index, open_collection
 from skillrag.datasets import starter
 from skillrag.loop.calibration import load_calibration
-from skillrag.model import int8
 from skillrag.model.loading import load
 from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
@@ -127,4 +126,4 @@ class Converting:
         }
 
 
-JOBS = [Indexing, Calibrating, Refitting, Studying, *([Converting] if int8.available() else [])]
+JOBS = [Indexing, Calibrating, Refitting, Studying, Converting]

@@ -16,7 +16,7 @@ import torch
 
 from skillrag.analysis.report import study_report
 from skillrag.corpus.store import index, open_collection
-from skillrag.model import int8
+from skillrag.model.int8.conversion import convert
 from skillrag.retrieval.vectors import VectorStore
 from skillrag.settings import Settings
 from skillrag.storage.home import home
@@ -66,7 +66,7 @@ def write_home(documents):
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Embedding(4, 32), torch.nn.Linear(32, 4))
     network.forward = lambda tokens, **_: network[1](network[0](tokens))
-    int8.convert(network, [0, 1, 2, 3], home() / "weights" / f"{NAME}.safetensors")
+    convert(network, [0, 1, 2, 3], home() / "weights" / f"{NAME}.safetensors")
 
 
 def _write_runs(collection):

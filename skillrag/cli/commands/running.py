@@ -64,6 +64,9 @@ def add_to(commands: Commands) -> None:
     add_model_flags(command)
 
     command = commands.add(bench, "Measure speed and fidelity beside plain transformers.")
+    command.add_argument(
+        "--peer", choices=["llama.cpp"], help="compare with this instead; needs the peer extra"
+    )
     add_questions(command, required=False)
     add_collection(command)
     add_model_flags(command)
@@ -115,7 +118,14 @@ def bench(arguments: Namespace) -> dict[str, Any]:
     collection = ready_collection(arguments.collection, settings)
     with progress_bar() as report:
         results = benchmark(
-            arguments.model, arguments.precision, questions, collection, settings, report
+            arguments.model,
+            arguments.precision,
+            arguments.device,
+            questions,
+            collection,
+            settings,
+            report,
+            bool(arguments.peer),
         )
     tables.show_nested(results)
     return results

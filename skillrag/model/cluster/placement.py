@@ -20,7 +20,11 @@ _Node = Mapping[str, Any]
 
 
 def start_workers(
-    name: str | None, precision: str | None, report: Report, notify: Callable[[str], None]
+    name: str | None,
+    precision: str | None,
+    report: Report,
+    notify: Callable[[str], None],
+    device: str | None = None,
 ) -> ClusterModel:
     """Load the model on every worker. `notify` hears of each that is left out, now or later."""
     actors = {
@@ -29,7 +33,7 @@ def start_workers(
     }
     if not actors:
         raise SkillRagError("The Ray cluster has no node with a CPU or a GPU to offer.")
-    loaded, failures = _load(actors, name, precision, report)
+    loaded, failures = _load(actors, (name, precision, device), report)
     if not loaded:
         worker, why = next(iter(failures.items()))
         raise SkillRagError(f"No Ray worker could load the model. On {worker}: {why}")
@@ -74,7 +78,7 @@ def _start(node: _Node, cores: int, gpus: int) -> Any:
 
 
 def _load(
-    actors: Mapping[str, Any], name: str | None, precision: str | None, report: Report
+    actors: Mapping[str, Any], choice: tuple[str | None, ...], report: Report
 ) -> tuple[dict[str, WorkerModel], dict[str, str]]:
     """By worker: what it loaded, or why it did not."""
     doing = "Loading the model on the cluster"
@@ -85,7 +89,7 @@ def _load(
     failures = {starting[call]: "Another job holds its cores or its GPU." for call in busy}
     workers = [starting[call] for call in started]
     # A download may take any time, so loading has no limit.
-    for worker, call in [(each, actors[each].load.remote(name, precision)) for each in workers]:
+    for worker, call in [(each, actors[each].load.remote(*choice)) for each in workers]:
         try:
             loaded[worker] = ray.get(call)
         except RayError as error:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from skillrag.model.requests import Job, Request
+from skillrag.tasks import silent
 from skillrag.trace import ModelInfo
 
 
@@ -29,10 +30,13 @@ class Worker:
     async def has_started(self) -> None:
         """Returns once Ray has found room for this worker."""
 
-    async def load(self, name: str | None, precision: str | None) -> WorkerModel:
+    async def load(
+        self, name: str | None, precision: str | None, device: str | None
+    ) -> WorkerModel:
         from skillrag.model.loading import load
 
-        loaded = await asyncio.wrap_future(self._model_thread.submit(load, name, precision))
+        loading = self._model_thread.submit(load, name, precision, silent, device)
+        loaded = await asyncio.wrap_future(loading)
         self._engine = loaded.engine
         return WorkerModel(
             self._engine.info, self._engine.width, loaded.choice.reason, loaded.notices
