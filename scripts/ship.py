@@ -16,7 +16,7 @@ from typing import Any
 
 from skillrag.analysis import benchmarks
 from skillrag.analysis.gate_curves import Attempt, attempts_of
-from skillrag.analysis.metrics import measure
+from skillrag.analysis.metrics import contains_answer, measure_without_judge
 from skillrag.analysis.report import store_analysis
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import SHIPPED, load_calibration
@@ -79,8 +79,9 @@ def ship_outcomes(source: Study, folder: Path, add: bool = False) -> None:
         if all((question.id, method) in finished for method in methods):
             for method in methods:
                 trace = source.trace(question.id, method)
-                outcomes.append({"id": question.id, "method": method, **measure(trace, question)})
-                attempts |= attempts_of(trace, question)
+                measures = measure_without_judge(trace, question)
+                outcomes.append({"id": question.id, "method": method, **measures})
+                attempts |= attempts_of(trace, question, contains_answer)
     _write_rows(folder / f"{source.name}.jsonl", outcomes, "id", add)
     verdicts = [asdict(attempt) for attempt in attempts.values()]
     _write_rows(benchmarks.gate_path(folder, source.name), verdicts, "question", add)

@@ -1,16 +1,15 @@
 """What really fixed a question: how the skills forced at its first failure turned out."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from skillrag.analysis.cache import cached_while_unchanged
 from skillrag.analysis.encoding import from_json
-from skillrag.grading.verdicts import judge
-from skillrag.study.forced_skills import FORCED_RUNS, fixing_skills, forced_attempts
+from skillrag.analysis.metrics import is_right_answer
+from skillrag.study.forced_skills import FORCED_RUNS, forced_attempts
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study
-from skillrag.trace import Question
 
 FIXABLE, IRREDUCIBLE = "fixable", "irreducible"
 ALREADY_RIGHT, NOT_KNOWN = "already right", "not known"
@@ -42,22 +41,33 @@ def fixer(fix: Fix | None) -> str:
 
 def study_fixes(study: Study) -> dict[str, Fix]:
     """By question id, for those that failed, had every skill tried, and can be judged."""
-
-    def make() -> dict[str, Any]:
-        tried = Counter(question_id for question_id, run in study.finished() if run in FORCED_RUNS)
-        questions = [it for it in marked_questions_of(study) if tried[it.id] == len(FORCED_RUNS)]
-        return {each.id: asdict(fix) for each in questions if (fix := _fix(study, each))}
-
-    return from_json(dict[str, Fix], cached_while_unchanged(study, "fixes", make))
+    return {question_id: fix for question_id, fix in _stored(study).items() if fix}
 
 
-def _fix(study: Study, question: Question) -> Fix | None:
-    # Every try shares the rounds up to the first failure.
-    rounds = study.trace(question.id, next(iter(FORCED_RUNS))).rounds
-    index = next((index for index, round_ in enumerate(rounds) if round_.routed), None)
-    if index is None:
-        return None
-    before, attempts = judge(rounds[index].answer, question), forced_attempts(study, question.id)
-    if before is None or any(judge(each.answer, question) is None for each in attempts.values()):
-        return None
-    return Fix(index, before, fixing_skills(question, attempts))
+def unsure_fixes(study: Study) -> list[str]:
+    """The questions that `study_fixes` leaves out because the judge cannot tell an attempt."""
+    return [question_id for question_id, fix in _stored(study).items() if fix is None]
+
+
+def _stored(study: Study) -> dict[str, Fix | None]:
+    stored = cached_while_unchanged(study, "fixes", lambda: dict(_fixes(study)))
+    return from_json(dict[str, Fix | None], stored)
+
+
+def _fixes(study: Study) -> Iterator[tuple[str, dict[str, Any] | None]]:
+    finished = set(study.finished())
+    for question in marked_questions_of(study):
+        if any((question.id, run) not in finished for run in FORCED_RUNS):
+            continue
+        # Every try shares the rounds up to the first failure.
+        rounds = study.trace(question.id, next(iter(FORCED_RUNS))).rounds
+        index = next((index for index, round_ in enumerate(rounds) if round_.routed), None)
+        if index is None:
+            continue
+        attempts = forced_attempts(study, question.id)
+        before = is_right_answer(rounds[index].answer, question)
+        after = {skill: is_right_answer(it.answer, question) for skill, it in attempts.items()}
+        if before or (before is False and None not in after.values()):
+            yield question.id, asdict(Fix(index, before, tuple(filter(after.get, after))))
+        elif question.answers:
+            yield question.id, None

@@ -1,6 +1,6 @@
 """How well the gate tells right attempts from wrong ones, and whether its numbers mean it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -10,7 +10,7 @@ from sklearn.metrics import roc_curve
 
 from skillrag import intervals
 from skillrag.analysis.encoding import Estimates
-from skillrag.grading.verdicts import judge
+from skillrag.analysis.metrics import is_right_answer
 from skillrag.trace import Estimate, Question, Trace
 
 STAGES = {"before": "before retrieval", "after": "after retrieval", "after_skills": "after a skill"}
@@ -24,7 +24,8 @@ Areas = Estimates[Score]
 class Attempt:
     question: str
     stage: str
-    right: bool
+    right: bool | None
+    """None where the judge cannot tell."""
     confidence: float
     threshold: float
     logprob: float
@@ -58,9 +59,15 @@ class Bin(Estimate):
 class Curves:
     roc: Roc | None
     calibration: list[Bin]
+    cannot_tell: int
+    """Attempts with no verdict, which the curves and their areas leave out."""
 
 
-def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], Attempt]:
+def attempts_of(
+    trace: Trace,
+    question: Question,
+    label: Callable[[str, Question], bool | None] = is_right_answer,
+) -> dict[tuple[object, ...], Attempt]:
     """Methods share their first rounds, which get the same key and so count once per question."""
     if trace.method == "wide":
         return {}
@@ -68,8 +75,8 @@ def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], At
     first = next((round_ for round_ in trace.rounds if not round_.closed_book), None)
     for index, round_ in enumerate(trace.rounds):
         stage = "before" if round_.closed_book else "after" if round_ is first else "after_skills"
-        right, gate = judge(round_.answer, question), round_.verdict
-        if right is not None and (stage != "after_skills" or round_.skill):
+        right, gate = label(round_.answer, question), round_.verdict
+        if (question.answers or right is not None) and (stage != "after_skills" or round_.skill):
             states = fmean(gate.by_layer) if gate.by_layer else None
             found[question.id, stage, round_.skill and index] = Attempt(
                 question.id, stage, right, gate.confidence, gate.threshold, round_.logprob, states
@@ -82,7 +89,8 @@ def by_stage(attempts: Collection[Attempt]) -> dict[str, list[Attempt]]:
 
 
 def areas(attempts: list[Attempt]) -> Areas:
-    right, questions = [each.right for each in attempts], [each.question for each in attempts]
+    attempts = [each for each in attempts if each.right is not None]
+    right, questions = [bool(it.right) for it in attempts], [it.question for it in attempts]
     scores: dict[Score, list[float]] = {
         "auroc": [each.confidence for each in attempts],
         "states_auroc": [each.states for each in attempts if each.states is not None],
@@ -94,7 +102,9 @@ def areas(attempts: list[Attempt]) -> Areas:
     }
 
 
-def curves(attempts: list[Attempt]) -> Curves:
+def curves(made: list[Attempt]) -> Curves:
+    attempts = [each for each in made if each.right is not None]
+    cannot_tell = len(made) - len(attempts)
     right = np.array([each.right for each in attempts], dtype=bool)
     confidence = np.array([each.confidence for each in attempts])
     bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
@@ -104,10 +114,10 @@ def curves(attempts: list[Attempt]) -> Curves:
         if (share := intervals.share(right[bins == one].tolist()))
     ]
     if right.all() or not right.any():
-        return Curves(None, calibration)
+        return Curves(None, calibration, cannot_tell)
     passed = confidence >= [each.threshold for each in attempts]
     as_run = OperatingPoint(passed[~right].mean(), passed[right].mean(), attempts[0].threshold)
     xs, ys, thresholds = (
         np.minimum(it, 1).round(4).tolist() for it in roc_curve(right, confidence)
     )
-    return Curves(Roc(xs, ys, thresholds, as_run), calibration)
+    return Curves(Roc(xs, ys, thresholds, as_run), calibration, cannot_tell)

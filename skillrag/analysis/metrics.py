@@ -1,15 +1,21 @@
 """How well each method did, what it cost, and how the methods differ."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, get_args
 
 from skillrag import intervals
 from skillrag.analysis.encoding import Estimates
-from skillrag.grading.scoring import score
-from skillrag.grading.verdicts import judge, support_found
-from skillrag.trace import Question, Trace
+from skillrag.grading.judgement import Judgement
+from skillrag.grading.refusals import is_refusal
+from skillrag.grading.scoring import normalise, score
+from skillrag.grading.verdicts import declined, ended_right, judge, support_found
+from skillrag.loop.methods import METHODS
+from skillrag.trace import Estimate, Question, Trace
 
 _Share = Literal[
+    "right",
     "em",
     "acc",
     "all_support_found",
@@ -23,7 +29,7 @@ _Mean = Literal[
     "f1", "support_found", "rounds", "searches", "prompt_tokens", "written_tokens", "seconds"
 ]
 Measure = Literal[_Share, _Mean]
-_COMPARED: tuple[Measure, ...] = ("em", "acc", "f1", "all_support_found")
+_COMPARED: tuple[Measure, ...] = ("right", "em", "acc", "f1", "all_support_found")
 
 Measures = dict[Measure, float]
 """One question's measures under one method. Those that do not apply to it are absent."""
@@ -33,8 +39,57 @@ MethodTable = dict[str, Estimates[Measure]]
 """By method, or by pair of methods."""
 
 
+@dataclass(frozen=True)
+class Verdicts:
+    """How many of a method's runs the judge calls right and wrong."""
+
+    right: int
+    wrong: int
+    unjudged: int
+    cannot_tell: int
+    """The unjudged runs that have a reference, and wait for a mark."""
+
+    @classmethod
+    def of(cls, judgements: Collection[Judgement]) -> "Verdicts":
+        right, wrong, unjudged = map([it.right for it in judgements].count, (True, False, None))
+        return cls(right, wrong, unjudged, sum(it.cannot_tell for it in judgements))
+
+
+def contains_answer(answer: str, question: Question) -> bool | None:
+    """The paper's ACC, unless a mark says otherwise. None without a reference or a mark."""
+
+    def among(answers: tuple[str, ...]) -> bool:
+        # ACC alone would fail a known answer such as "A", which normalises to nothing.
+        own, *others = (normalise(it) or it.strip().lower() for it in (answer, *answers))
+        return own in others
+
+    if among(question.wrong_answers):
+        return False
+    if not question.gradable:
+        return None
+    return among(question.answers) or bool(score(answer, question.answers).acc)
+
+
+def is_right_answer(answer: str, question: Question) -> bool | None:
+    """The judge on one attempt. A right refusal is still no answer to pass, and no fix."""
+    return False if question.unanswerable and is_refusal(answer) else judge(answer, question)
+
+
 def measure(trace: Trace, question: Question) -> Measures:
-    answered, right = trace.outcome == "answered", judge(trace.answer, question)
+    """EM, ACC and F1 score the run's best attempt as the paper does. The rest use the judge."""
+    right = ended_right(trace, question)
+    measures = _measures(trace, question, not declined(trace), right)
+    return measures if right is None else measures | {"right": right}
+
+
+def measure_without_judge(trace: Trace, question: Question) -> Measures:
+    """For the benchmarks' outcomes: they keep no text, so no later judge could label them again."""
+    answered = trace.outcome == "answered"
+    return _measures(trace, question, answered, contains_answer(trace.answer, question))
+
+
+def _measures(trace: Trace, question: Question, answered: bool, right: bool | None) -> Measures:
+    contains = contains_answer(trace.answer, question)
     measures: Measures = {
         "abstained": trace.outcome == "abstained",
         "unsure": trace.outcome == "unsure",
@@ -46,8 +101,8 @@ def measure(trace: Trace, question: Question) -> Measures:
     }
     if question.answers:
         scored = score(trace.answer, question.answers)
-        measures |= {"em": scored.em, "acc": bool(right), "f1": scored.f1}
-    elif right is False and not question.unanswerable:
+        measures |= {"em": scored.em, "acc": bool(contains), "f1": scored.f1}
+    elif contains is False and not question.unanswerable:
         measures |= {"em": 0.0, "acc": 0.0, "f1": 0.0}
     if question.support:
         found = support_found(trace, question)
@@ -65,9 +120,15 @@ def summarise(outcomes: Outcomes) -> MethodTable:
     def column(method: str, name: Measure) -> list[float]:
         return [measures[name] for measures in outcomes[method].values() if name in measures]
 
+    def mean(method: str, name: Measure) -> Estimate | None:
+        values = column(method, name)
+        # A method without retries fixes these counts, so unseen questions cannot widen them.
+        fixed = values and name in ("rounds", "searches") and not METHODS[method].retries
+        return intervals.mean(values, (min(values), max(values)) if fixed else None)
+
     return {
         method: {name: intervals.share(column(method, name)) for name in get_args(_Share)}
-        | {name: intervals.mean(column(method, name)) for name in get_args(_Mean)}
+        | {name: mean(method, name) for name in get_args(_Mean)}
         for method in outcomes
     }
 
@@ -80,6 +141,8 @@ def differences(outcomes: Outcomes) -> MethodTable:
         return [new[name] - old[name] for new, old in pairs if name in new and name in old]
 
     return {
-        f"{later} - {earlier}": {it: intervals.mean(gains(later, earlier, it)) for it in _COMPARED}
+        f"{later} - {earlier}": {
+            name: intervals.difference(gains(later, earlier, name)) for name in _COMPARED
+        }
         for earlier, later in combinations(outcomes, 2)
     }

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import TYPE_CHECKING, TypeVar
 
 from skillrag.analysis.encoding import from_json
 from skillrag.cli import tables
 from skillrag.cli.terminal import visible
 from skillrag.loop.methods import METHODS
+from skillrag.settings import THRESHOLDS
 from skillrag.trace import Estimate
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
 
 _Name = TypeVar("_Name", bound=str)
 _NOT_RECORDED = "not recorded"
+_WHO_JUDGES = (
+    "EM, ACC and F1 are the paper's: they score a run's best attempt, even if the run declined.\n"
+    "The study's other figures use the judge: declining is right only where there is no answer."
+)
 
 
 def show_report(data: Mapping[str, object]) -> None:
@@ -28,18 +34,27 @@ def show_report(data: Mapping[str, object]) -> None:
     done = f"{report.study}: {report.questions} of {report.planned} questions, {report.model}"
     print(visible(f"{done}. Figures are value [95% interval] n."))
     _show_estimates("Methods", report.methods, turned=True)
+    if verdicts := [[name, *astuple(counts)] for name, counts in report.verdicts.items()]:
+        header = ["Judged", "right", "wrong", "not judged", "of which cannot tell"]
+        tables.show_table(header, verdicts)
+        print(_WHO_JUDGES)
     _show_estimates("Paired differences", report.differences)
     _show_benchmarks(report.benchmarks)
     _show_estimates("Gate", report.gate)
+    for stage, curves in report.gate_curves.items():
+        _show_left_out(curves.cannot_tell, f"attempts at the stage {stage}")
     bins = [(stage, it) for stage, its in report.gate_curves.items() for it in its.calibration]
     if rows := [[stage, it.confidence, _figure(it)] for stage, it in bins]:
         tables.show_table(["Calibration", "confidence", "right"], rows)
+    _show_sweep("Threshold before retrieval", report.thresholds["before"])
+    _show_sweep("Threshold after retrieval", report.thresholds["after"])
     _show_sweep("Threshold at every gate", report.thresholds["loop"])
-    _show_sweep("Threshold at the first gate", report.thresholds["first_gate"])
+    _show_sweep("Threshold for one search or none", report.thresholds["first_gate"])
     tables.show_table(["Skill", "times routed"], list(report.skills.items()))
     if report.routing:
         fixed = [(name, _figure(share)) for name, share in report.routing.fixed.items()]
         tables.show_table(["At the first failure", "wrong answers fixed"], fixed)
+    _show_left_out(report.cannot_tell_if_fixed, "first failures")
     _show_panels(report.panels)
     for name, target in report.separability.items():
         _show_separability(name, target)
@@ -52,6 +67,11 @@ def show_report(data: Mapping[str, object]) -> None:
 
 def _figure(estimate: Estimate | None) -> str:
     return f"{estimate} {estimate.n}" if estimate else tables.NONE
+
+
+def _show_left_out(count: int, things: str) -> None:
+    if count:
+        print(f"Left out because the judge cannot tell, {things}: {count}.")
 
 
 def _show_estimates(
@@ -88,24 +108,40 @@ def _show_benchmarks(benchmarks: Benchmarks) -> None:
     }
     _show_estimates("Gate on the benchmarks", gates)
     print(f"Ours: {benchmarks.model or _NOT_RECORDED}. The paper's: {benchmarks.paper}.")
+    print("The benchmarks' answers are labelled by ACC, not by the judge.")
 
 
 def _show_sweep(title: str, sweep: Sweep | None) -> None:
-    if sweep:
-        named: dict[str, Replay] = {f"{it.threshold:.1f}": it for it in sweep.points[::10]}
-        named[f"{sweep.method}, as recorded"] = sweep.baseline
-        rows = [[at, _figure(it.accuracy), _figure(it.saved)] for at, it in named.items()]
-        tables.show_table([title, "acc", "searches saved"], rows)
+    if not sweep:
+        return
+    tenths = THRESHOLDS[::10]
+    named: dict[str, Replay] = {
+        str(it.threshold): it for it in sweep.points if it.threshold in tenths
+    }
+    named[f"{sweep.method}, as recorded"] = sweep.baseline
+    rows = []
+    for name, it in named.items():
+        shares = it.answered, it.accuracy_when_answering, it.accuracy, it.saved
+        rows.append([name, *map(_figure, shares), it.cannot_tell, it.cut_short])
+    header = ["answered", "right when answering", "right", "searches saved", "cannot tell"]
+    tables.show_table([title, *header, "cut short"], rows)
+    if any(it.cut_short for it in named.values()):
+        print("A run is cut short if it would need rounds never made. It counts as declining.")
 
 
 def _show_panels(panels: Panels) -> None:
     rows = []
-    for letter, panel in panels.panels.items():
-        right = _figure(panel.right) if panel.recorded else _NOT_RECORDED
-        wrong = ", ".join(f"{n} {kind}" for kind, n in sorted(panel.still_wrong.items()))
-        rows.append([f"{letter}: {panel.run}", right, wrong, _figure(panel.silhouette)])
+    for letter, it in panels.panels.items():
+        right = _figure(it.right) if it.recorded else _NOT_RECORDED
+        wrong = ", ".join(f"{n} {kind}" for kind, n in sorted(it.still_wrong.items()))
+        apart = it.cannot_tell, f"{it.unanswerable_declined} of {it.unanswerable}"
+        rows.append([f"{letter}: {it.run}", right, wrong, _figure(it.silhouette), *apart])
     if panels.questions:
-        tables.show_table(["Panel", "right", "still wrong", "silhouette"], rows)
+        header = ["right", "still wrong", "silhouette", "cannot tell", "unanswerable declined"]
+        tables.show_table(["Panel", *header], rows)
+        print(f"Every panel has the same {panels.questions} questions.")
+    if panels.left_out:
+        print(f"Left out because not every panel was recorded on them: {panels.left_out}.")
     if panels.note:
         print(f"\n{panels.note}")
     if panels.missing:

@@ -37,13 +37,15 @@ _INVENT = (
 
 
 def hard_questions(study: Study, questions: Iterable[Question]) -> dict[str, Trace]:
-    """Panel A's runs that end in a wrong answer, by question id. Every panel shows these."""
+    """Panel A's runs whose best attempt is not known to be a right answer, by question id."""
     known = {question.id: question for question in questions}
-    return {
-        trace.id: trace
-        for trace in study.traces(PANELS["A"])
-        if trace.id in known and judge(trace.answer, known[trace.id]) is False
-    }
+
+    def is_hard(answer: str, question: Question) -> bool:
+        right = judge(answer, question)
+        return question.unanswerable or (bool(question.answers) if right is None else not right)
+
+    traces = (trace for trace in study.traces(PANELS["A"]) if trace.id in known)
+    return {trace.id: trace for trace in traces if is_hard(trace.answer, known[trace.id])}
 
 
 def free_pipeline(pipeline: Pipeline) -> Pipeline:

@@ -78,7 +78,7 @@ def test_a_study_without_answers_or_some_methods_is_still_reported(runs, capsys)
     assert main(["report", "s", "--json"]) == 0
     result = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
     assert result["claim"]["verdict"] == "untested"
-    assert result["thresholds"] == {"loop": None, "first_gate": None}
+    assert set(result["thresholds"].values()) == {None}
     assert result["panels"]["note"]
     assert result["separability"]["fixable"]["score"] is None
 
@@ -102,13 +102,25 @@ def test_a_replayed_threshold_is_what_running_with_it_gives():
     usual = recorded["methods"]["skill"]["searches"]
     for threshold in (0.2, 0.5, max(points)):
         real, point = reported(threshold)["methods"]["skill"], points[threshold]
-        assert point["accuracy"]["value"] == pytest.approx(real["acc"])
+        assert point["accuracy"]["value"] == pytest.approx(real["right"])
+        assert point["answered"]["value"] == pytest.approx(1 - real["unsure"] - real["abstained"])
+        assert point["accuracy_when_answering"] == real["intervals"]["accuracy_when_answering"]
         assert point["saved"]["value"] == pytest.approx(1 - real["searches"] / usual)
     assert points[0.2]["saved"]["value"] > points[0.5]["saved"]["value"] > 0
 
     first, *_, last = recorded["thresholds"]["first_gate"]["points"]
     assert (first["saved"]["value"], last["saved"]["value"]) == (1, 0)
-    assert last["accuracy"]["value"] == recorded["methods"]["single"]["acc"]
+    assert last["accuracy"]["value"] == recorded["methods"]["single"]["right"]
+
+    # Each gate's sweep spans every threshold, and passes through the run as it was recorded.
+    for gate in ("before", "after"):
+        sweep = recorded["thresholds"][gate]
+        by_threshold = {it.pop("threshold"): it for it in sweep["points"]}
+        assert (min(by_threshold), sweep["recorded"], max(by_threshold)) == (0, 0.8, 1)
+        assert by_threshold[0.8] == sweep["baseline"]
+        assert sweep["baseline"]["accuracy"] == recorded["methods"]["skill"]["intervals"]["right"]
+        assert (by_threshold[0.8]["cut_short"], by_threshold[1]["cut_short"] > 0) == (0, True)
+        assert by_threshold[1]["answered"]["value"] < sweep["baseline"]["answered"]["value"]
 
 
 def test_results_are_stored_until_a_trace_or_a_mark_changes_them(monkeypatch):
@@ -131,7 +143,7 @@ def test_results_are_stored_until_a_trace_or_a_mark_changes_them(monkeypatch):
     mark_answer("nowhere", "What is item 3?", "lead", True)
     assert study_report(study)["methods"]["skill"]["acc"] == 17 / 20
     row = failure_rows(study, study_failures(study))[3]
-    assert (row.id, row.result, row.fixable) == ("q3", "right", "already right")
+    assert (row.id, row.result, row.fixable) == ("q3", "wrongly declined", "already right")
 
 
 def test_methods_are_paired_only_where_both_answers_are_judged():
@@ -160,18 +172,20 @@ def test_points_stay_put_while_a_study_grows_until_it_doubles_or_ends():
 
 def test_the_shipped_studys_stored_report_is_current_and_marks_leave_its_file_alone(monkeypatch):
     study = Study.open("starter")
-    stored, fresh = study_report(study), analyse(study)
+    with monkeypatch.context() as patch:
+        forbid_work(patch)
+        stored = study_report(study)
+    fresh = analyse(study)
     assert set(fresh) <= set(stored)
-    assert (stored["claim"]["verdict"], stored["skills"]) == (
-        fresh["claim"]["verdict"],
-        fresh["skills"],
-    )
+    assert stored["claim"]["verdict"] == fresh["claim"]["verdict"]
+    for counts in ("skills", "verdicts", "cannot_tell_if_fixed"):
+        assert stored[counts] == fresh[counts]
     for method, row in fresh["methods"].items():
         assert stored["methods"][method] | {"intervals": 0} == pytest.approx(row | {"intervals": 0})
 
     trace = next(study.traces("skill"))
     mark_answer("starter", trace.question, "a new answer", True)
-    monkeypatch.setattr(report, "analyse", lambda _: fresh | {"skills": {"marked": 1}})
+    monkeypatch.setattr(report, "analyse", lambda *_: fresh | {"skills": {"marked": 1}})
     assert study_report(study)["skills"] == {"marked": 1}
     forbid_work(monkeypatch)
     assert study_report(study)["skills"] == {"marked": 1}

@@ -105,3 +105,10 @@ def test_the_silhouette_is_scikit_learns():
     expected = silhouette_score(vectors - vectors.mean(0), labels, metric="cosine")
     assert found.low < found.value < found.high
     assert found.value == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_silhouette_lies_inside_its_interval_though_resampling_biases_it(seed):
+    noise = np.random.default_rng(seed).normal(size=(240, 64))
+    width = silhouette(noise, np.arange(240) % 8, np.arange(240))
+    assert width.low < width.value < width.high

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from skillrag.analysis.fixability import NOT_KNOWN, fixability, fixer, study_fixes
 from skillrag.analysis.maps.failure_map import FailureState
 from skillrag.diagnosis.causes import cause_of
-from skillrag.grading.verdicts import judge, rightly_declined
+from skillrag.grading.verdicts import declined, final_answer, run_judgement
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study, collection_of
 from skillrag.trace import Question, Trace
 
 NO_ROUNDS_LEFT, NOT_ROUTED = "no rounds left", "not routed"
-RIGHT, WRONG, DECLINED = "right", "wrong", "rightly declined"
+RIGHT, WRONG, CANNOT_TELL = "right", "wrong", "cannot tell"
+DECLINED, WRONGLY_DECLINED = "rightly declined", "wrongly declined"
 NOT_WRONG, NO_SOURCE = "not wrong", "not given"
 
 
@@ -53,12 +54,12 @@ def failure_rows(study: Study, failures: Sequence[FailureState]) -> list[Row]:
             confidence=round(round_.confidence, 4),
             routed_skill=round_.routed or why_unrouted(trace),
             outcome=trace.outcome,
-            final_answer=trace.answer,
+            final_answer=final_answer(trace),
             known_answers=" | ".join(question.answers),
             result=result,
             fixed_by=fixer(fixes.get(trace.id)),
             fixable=fixability(fixes.get(trace.id)),
-            cause=cause.name if cause else NOT_KNOWN if result == NOT_KNOWN else NOT_WRONG,
+            cause=cause.name if cause else NOT_WRONG if result in (RIGHT, DECLINED) else NOT_KNOWN,
             data_set=question.source or NO_SOURCE,
         )
 
@@ -71,6 +72,9 @@ def why_unrouted(trace: Trace) -> str:
 
 
 def _result(trace: Trace, question: Question) -> str:
-    if rightly_declined(trace, question):
-        return DECLINED
-    return {True: RIGHT, False: WRONG, None: NOT_KNOWN}[judge(trace.answer, question)]
+    verdict = run_judgement(trace, question)
+    if verdict.right is None:
+        return CANNOT_TELL if verdict.cannot_tell else NOT_KNOWN
+    if declined(trace):
+        return DECLINED if verdict.right else WRONGLY_DECLINED
+    return RIGHT if verdict.right else WRONG

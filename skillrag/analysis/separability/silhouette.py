@@ -31,4 +31,6 @@ def silhouette(vectors: States, labels: np.ndarray, questions: np.ndarray) -> Es
             other = np.where(members, other, np.fmin(other, means))
         widths = np.nan_to_num((other - own) / np.maximum(own, other))
     value, *resampled = (counts * widths).sum(1) / counts.sum(1)
-    return intervals.percentile_interval(value, resampled, len(set(questions[rows])))
+    # A resample's nearest other class is the least of noisier means, so its widths run low.
+    centred = np.clip(resampled - np.median(resampled) + value, -1, 1)
+    return intervals.percentile_interval(value, centred, len(set(questions[rows])))
