@@ -8,11 +8,14 @@ itself works out its analysis again.
 
 import argparse
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 from skillrag.analysis import benchmarks
 from skillrag.analysis.gate_curves import Attempt, attempts_of
@@ -39,7 +42,7 @@ def ship_study(source: Study, path: Path) -> None:
             shipped.add(run, source.trace(question_id, run))
         if invented := source.note(INVENTED_NOTE):
             shipped.set_note(INVENTED_NOTE, invented)
-        store_analysis(shipped)
+        _analyse_afresh(shipped)
         move_into_place(states_path(scratch), states_path(path))
         move_into_place(scratch, path)
 
@@ -49,8 +52,16 @@ def refresh_analysis(path: Path) -> None:
     with scratch_for(path) as folder:
         for part in (path, states_path(path)):
             shutil.copyfile(part, folder / part.name)
-        store_analysis(Study(STARTER, folder / path.name))
+        _analyse_afresh(Study(STARTER, folder / path.name))
         move_into_place(folder / path.name, path)
+
+
+def _analyse_afresh(study: Study) -> None:
+    """In an empty home, so that the maintainer's marks and cached results stay out of it."""
+    for result in ("analysis", "fixes"):
+        study.set_note(result, None)
+    with TemporaryDirectory() as empty, patch.dict(os.environ, SKILLRAG_HOME=empty):
+        store_analysis(study)
 
 
 def ship_calibration(source: Study) -> None:

@@ -14,6 +14,7 @@ from skillrag.errors import SkillRagError
 from skillrag.loop.gates import unit_scale
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings
+from skillrag.study.marks import mark_answer
 from skillrag.study.packed_states import PackedStates, pack_states
 from skillrag.study.panel_runs import hard_questions
 from skillrag.study.running import run_study
@@ -27,7 +28,9 @@ def test_a_shipped_study_reports_the_same_from_fewer_states_with_no_work(tmp_pat
     without_umap(monkeypatch)
     source = planted_study("s")
     expected = report.study_report(source)
+    mark_answer("nowhere", "What is item 4?", "silver", True)
     ship_study(source, tmp_path / "shipped.sqlite")
+    monkeypatch.setenv("SKILLRAG_HOME", str(tmp_path / "a user's"))
     monkeypatch.delattr(maps, "project")
     monkeypatch.delattr(report, "analyse")
     shipped = Study("starter", tmp_path / "shipped.sqlite")
