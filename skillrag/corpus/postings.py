@@ -7,6 +7,7 @@ passages takes too long and too much memory.
 import math
 from array import array
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -20,27 +21,24 @@ _LONGEST_REMEMBERED = 30
 _BLOCK = 1_000_000
 
 
-class _SubwordColumns(dict[str, int]):
-    def __init__(self, vocabulary: dict[str, int]) -> None:
-        self._vocabulary = vocabulary
-
-    def __missing__(self, subword: str) -> int:
-        self[subword] = self._vocabulary[MARK + subword] = len(self._vocabulary)
-        return self[subword]
+class _Vocabulary(dict[str, int]):
+    def __missing__(self, term: str) -> int:
+        self[term] = column = len(self)
+        return column
 
 
 class _Columns(dict[str, tuple[int, ...]]):
     """The columns of each run of text between spaces. No term reaches across a space."""
 
     def __init__(self, vocabulary: dict[str, int], with_subwords: bool) -> None:
-        self._vocabulary = vocabulary
-        self._subwords = _SubwordColumns(vocabulary) if with_subwords else None
+        self._column_of = vocabulary.__getitem__
+        self._subword_column_of = cache(lambda subword: vocabulary[MARK + subword])
+        self._with_subwords = with_subwords
 
     def __missing__(self, word: str) -> tuple[int, ...]:
-        known = self._vocabulary
-        columns = tuple([known.setdefault(term, len(known)) for term in terms(word)])
-        if self._subwords is not None and (inside := subwords(word)):
-            columns += tuple(map(self._subwords.__getitem__, inside))
+        columns = tuple(map(self._column_of, terms(word)))
+        if self._with_subwords and (inside := subwords(word)):
+            columns += tuple(map(self._subword_column_of, inside))
         if len(word) <= _LONGEST_REMEMBERED and len(self) < _REMEMBERED_WORDS:
             self[word] = columns
         return columns
@@ -50,7 +48,7 @@ def postings(
     texts: Iterable[str], k1: float, b: float, with_subwords: bool = False
 ) -> tuple[dict[str, int], dict[str, Any]]:
     """Each term's column, and the scores as bm25s keeps them: a compressed sparse column matrix."""
-    vocabulary: dict[str, int] = {}
+    vocabulary = _Vocabulary()
     matrix, lengths = _counts(texts, vocabulary, with_subwords)
     held = np.diff(matrix.indptr)
     distinct, which = np.unique(held, return_inverse=True)
@@ -62,7 +60,7 @@ def postings(
         counts = matrix.data[block]
         scores[block] = scores[block] * (counts / (damping[matrix.indices[block]] + counts))
     parts = {"data": scores, "indices": matrix.indices, "indptr": matrix.indptr}
-    return vocabulary, parts | {"num_docs": len(lengths)}
+    return dict(vocabulary), parts | {"num_docs": len(lengths)}
 
 
 def idf(held: int, passages: int) -> float:

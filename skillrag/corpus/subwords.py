@@ -7,6 +7,7 @@ router read terms alone, and an index with subwords can still rank as one withou
 import re
 import unicodedata
 from collections.abc import Container, Iterator
+from operator import add
 from threading import Lock
 
 import regex
@@ -25,7 +26,7 @@ _VERSION = re.compile(r"(?<![\d.])\d{1,9}(?:\.\d{1,9}){1,5}")
 _LATIN = regex.compile(r"[\p{Latin}\d]+")
 _NAME = re.compile(r"\b[A-Z][a-z]+[A-Z][a-z][A-Za-z]*\b", re.ASCII)
 _CAMEL_PART = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?\p{Ll}+")
-_HAN = regex.compile(r"\p{Han}")
+_HAN = regex.compile(r"\p{Han}+")
 _KOREAN = re.compile(r"[가-힣]+")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _SYLLABLE = regex.compile(r"\X")
@@ -61,7 +62,7 @@ def query_subwords(query: str, known: Container[str]) -> list[str]:
 def _of_any_text(text: str) -> list[str]:
     found = [part for word in _LATIN.findall(text) for part in _capitalised_parts(word)]
     if not text.isascii():
-        found += _HAN.findall(text)
+        found += "".join(_HAN.findall(text))
         if _OTHER_SCRIPT.search(text):
             found += _in_other_scripts(text)
     return found
@@ -98,4 +99,4 @@ def _in_other_scripts(text: str) -> Iterator[str]:
 
 
 def _pairs(syllables: list[str]) -> list[str]:
-    return list(map(str.__add__, syllables, syllables[1:]))
+    return list(map(add, syllables, syllables[1:]))

@@ -2,6 +2,7 @@
 
 import unicodedata
 from functools import lru_cache
+from operator import add
 from threading import Lock
 
 import regex
@@ -95,7 +96,7 @@ def _folded(text: str) -> str:
 @lru_cache(maxsize=200_000)
 def _terms_of(word: str) -> tuple[str, ...]:
     if _IS_CJK.match(word):
-        return tuple(word[i : i + 2] for i in range(max(len(word) - 1, 1)))
+        return tuple(map(add, word, word[1:])) or (word,)
     parts = _THOUSANDS.sub("", word).replace("_", "-").split("-")
     with _stemming:
         stems = [

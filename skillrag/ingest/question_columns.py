@@ -23,7 +23,8 @@ def line_records(lines: Sequence[str], warn: Callable[[str], None]) -> list[Reco
     rows = _tabbed_rows(lines) if any("\t" in text for _, text in filled) else []
     first = next((at for at, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
     # A row copied from a spreadsheet has its tabs even where its cells are empty.
-    if not rows or 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows) - min(first, 3):
+    tabbed = sum(len(cells) > 1 and any(cells[:-1]) for _, cells in rows)
+    if not tabbed or 2 * tabbed < len(rows) - min(first, 3):
         return [Record(place, {"question": text}) for place, text in filled]
     if any(_is_heading(cell) for cell in rows[first][1]):
         rows = rows[first:]
