@@ -27,6 +27,7 @@ _LATIN = regex.compile(r"[\p{Latin}\d]+")
 _NAME = re.compile(r"\b[A-Z][a-z]+[A-Z][a-z][A-Za-z]*\b", re.ASCII)
 _CAMEL_PART = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?\p{Ll}+")
 _HAN = regex.compile(r"\p{Han}+")
+_ONLY_CHINESE = re.compile(r"[一-鿿，。、；：？！“”（）《》]+")
 _KOREAN = re.compile(r"[가-힣]+")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _SYLLABLE = regex.compile(r"\X")
@@ -42,6 +43,8 @@ def subwords(text: str) -> list[str]:
     """Of a passage. None reaches across a space."""
     if not _MAY_HOLD_ANY.search(text):
         return []
+    if _ONLY_CHINESE.fullmatch(text):
+        return list(filter(str.isalpha, text))
     text = unicodedata.normalize("NFKC", text)
     return [*_of_any_text(text), *_version_prefixes(text)]
 

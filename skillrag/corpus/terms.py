@@ -25,7 +25,7 @@ _CODE = regex.compile(
     r"(?=.{3})(?:[\w-]*\p{L}[-_]?\d|\d{5}|\d{4}(?!s\b|th\b)\p{L}|\d{3,}-\d+-\d)[\w-]*"
 )
 _QUALIFIER = regex.compile(r"\s*\([^()]*\)$")
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_STROKED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 
 # "no" and "not" are missing on purpose: they turn a policy into its opposite.
 STOP_WORDS = frozenset(
@@ -89,7 +89,10 @@ def codes(text: str) -> list[str]:
 def _folded(text: str) -> str:
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-        text = unicodedata.normalize("NFC", bare).casefold().translate(_STROKED)
+        text = unicodedata.normalize("NFC", bare).casefold()
+        # Several times quicker than `translate`.
+        for letter, plain in _STROKED.items():
+            text = text.replace(letter, plain)
     return str(_CLITIC.sub("", text.lower()))
 
 
