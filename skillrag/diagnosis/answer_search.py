@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import islice
 
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import names, terms
@@ -55,6 +56,7 @@ class AnswerSearch:
         self.answers = tuple(filter(self._telling, question.answers))
         """The known answers whose presence in a passage means something."""
         self._added = {it: self._known(_terms(it) - self._asked) for it in self.answers}
+        self._is_rare = cache(self._few_state)
         self._fixed = {it: self._unchangeable(it) for it in self.answers}
 
     @cached_property
@@ -66,9 +68,9 @@ class AnswerSearch:
         hits = (hit for query in queries for hit in self._collection.search(query, _CANDIDATES))
         return list({hit.id: hit for hit in hits}.values())
 
-    @cached_property
-    def is_rare(self) -> bool:
-        return sum(self.stated_in(whole_text(each)) for each in self.candidates) <= _RARE
+    def tells(self, text: str) -> bool:
+        """Whether the text states an answer that is too rare to be there by chance."""
+        return any(self._states(text, it) and self._is_rare(it) for it in self.answers)
 
     def fit(self, text: str, context: str = "") -> Fit:
         """`context` helps to show what the text is about."""
@@ -86,6 +88,11 @@ class AnswerSearch:
     def relevance(self, text: str) -> float:
         """The share of the question that the text holds."""
         return self._share(self._topic, _terms(text))
+
+    def _few_state(self, answer: str) -> bool:
+        hits = self._collection.search(answer, _CANDIDATES) if self._collection else []
+        stating = (hit for hit in hits if self._states(whole_text(hit), answer))
+        return len(list(islice(stating, _RARE + 1))) <= _RARE
 
     def _fit(self, text: str, answer: str, topic: float) -> Fit:
         if self._states(text, answer):

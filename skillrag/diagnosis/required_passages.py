@@ -127,10 +127,8 @@ class _Requirements:
             return RequiredPassages()
         stating = tuple(id_ for id_, fit in self._fits.items() if fit.stated)
         # Where a file is named, a passage of another file has to be on the question's topic.
-        if stating and not self.needs and self.search.is_rare:
-            return RequiredPassages((self._unlisted or stating,))
-        if self._unlisted:
-            return RequiredPassages((self._unlisted,))
+        if found := self._unlisted or (() if self.needs else tuple(filter(self._tells, stating))):
+            return RequiredPassages((found,))
         near = [*self.seen, *(hit.id for hit in self.search.candidates[:_STRADDLING_DEPTH])]
         if ids := self._straddled(self._passages(near)):
             return RequiredPassages(tuple((id_,) for id_ in ids), straddled=ids)
@@ -149,7 +147,7 @@ class _Requirements:
         fits = {id_: self._fits[id_] for id_ in need if id_ in self._fits}
         if not need[_POINTED_AT:]:
             return tuple(id_ for id_, fit in fits.items() if fit.stated) or closest(fits)
-        sure = (id_ for id_, it in fits.items() if it.sure or (it.stated and self.search.is_rare))
+        sure = (id_ for id_, it in fits.items() if it.sure or self._tells(id_))
         return tuple(sure) or closest(fits)
 
     @cached_property
@@ -158,8 +156,11 @@ class _Requirements:
         return tuple(
             id_
             for id_, fit in self._fits.items()
-            if fit.sure or (fit.stated and id_ in self.seen and self.search.is_rare)
+            if fit.sure or (id_ in self.seen and self._tells(id_))
         )
+
+    def _tells(self, id_: str) -> bool:
+        return any(self.search.tells(whole_text(passage)) for passage in self._passages([id_]))
 
     @cached_property
     def _fits(self) -> dict[str, Fit]:
@@ -174,7 +175,13 @@ class _Requirements:
         }
         found = [*self.search.candidates, *self._passages([*listed, *self.seen, *ranked, *context])]
         texts = {passage.id: whole_text(passage) for passage in found}
-        return {id_: self.search.fit(text, context.get(id_, "")) for id_, text in texts.items()}
+        # Beside listed support, a passage on another topic cannot count, so it need not be read.
+        wanted = {*self.seen, *context, *(id_ for need in self.needs for id_ in need)}
+        return {
+            id_: self.search.fit(text, context.get(id_, ""))
+            for id_, text in texts.items()
+            if not self.needs or id_ in wanted or self.search.relevance(text) >= ON_TOPIC
+        }
 
     def _straddled(self, passages: Iterable[Passage]) -> tuple[str, ...]:
         """Two chunks that state the answer where they meet, though neither does by itself."""
