@@ -6,7 +6,9 @@ import pytest
 from skillrag.cli import main
 from skillrag.diagnosis import causes
 from skillrag.grading.refusals import REFUSAL
+from skillrag.trace import Question
 from tests import faults
+from tests.planted import without_umap
 
 
 @pytest.fixture
@@ -31,6 +33,17 @@ def test_causes_gives_the_breakdown_the_questions_and_advice(tmp_path, json_of, 
     printed = capsys.readouterr().out
     assert "Where is parking? -> zzz" in printed
     assert "hold the support for 2 of these 4" in printed
+
+
+def test_causes_and_report_agree_on_how_many_are_right(tmp_path, json_of, monkeypatch):
+    without_umap(monkeypatch)
+    unanswerable = Question("none", "Who owns the moon?", kind="unanswerable")
+    guessed_right = Question("guess", "Which word?", ("zzz",))
+    questions = [*faults.QUESTIONS.values(), unanswerable, guessed_right, Question("x", "Why?")]
+    faults.study(tmp_path, questions)
+    found, reported = json_of("causes", "s"), json_of("report", "s")["verdicts"]["skill"]
+    assert (found["right"], found["wrong"], len(found["unjudged"])) == (2, 10, 1)
+    assert (reported["right"], reported["wrong"], reported["unjudged"]) == (2, 10, 1)
 
 
 def test_marks_turn_an_unjudged_answer_into_a_cause(tmp_path, json_of):
