@@ -173,8 +173,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the documents")
     parser.add_argument("questions", type=Path, help="JSON Lines, as in test.jsonl beside this")
     parser.add_argument("--model", help="default: the one that skillrag would choose")
+    parser.add_argument("--limit", type=int, metavar="N", help="only the first N questions")
     arguments = parser.parse_args()
-    lines = arguments.questions.read_text(encoding="utf-8").splitlines()
+    lines = arguments.questions.read_text(encoding="utf-8").splitlines()[: arguments.limit]
     name = f"planted-{arguments.questions.stem}"
     index([arguments.folder], name)
     runtime = Runtime.load(arguments.model, None)
