@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from semantic_text_splitter import TextSplitter
 
 from skillrag.errors import SkillRagError
+from skillrag.ingest.code import CODE
 from skillrag.trace import Metadata
 
 _SIZES = range(100, 20_001)
@@ -15,7 +17,6 @@ _SIZES = range(100, 20_001)
 _BREAKS = (r"\n(?=\n)", r"\n", r"\.(?= )", "。", " ", ".")
 _PIECE = re.compile("|".join([r"(?s).{1,20000}\Z", *(f".{{10001,19999}}{at}" for at in _BREAKS)]))
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s+|[。！？]\s*|\n+")
-_WRAP = re.compile(r"(?<=[^\n]{30}[^\n.!?:。！？])\n(?!\n|[-*•–] |\d+[.)] )")
 
 
 @dataclass(frozen=True)
@@ -56,24 +57,69 @@ DEFAULT_CHUNKING = Chunking()
 
 
 def chunks(text: str, chunking: Chunking = DEFAULT_CHUNKING) -> Iterator[str]:
-    """Each chunk opens with the last sentence of the one before it."""
-    splitter = TextSplitter.from_callback(lambda text: len(text.encode()), chunking.size)
-    lead = ""
-    for piece in _PIECE.findall(text):
-        for chunk in splitter.chunks(piece):
-            yield f"{lead} {chunk}" if lead else chunk
-            lead = last_sentence(chunk, chunking.overlap)
+    """Each chunk opens with the last sentence of the one before it, unless that ended in code."""
+    before = ""
+    for gap, chunk in (
+        _cut_with_code(text, chunking.size) if "```" in text else _cut(text, chunking.size)
+    ):
+        lead = last_sentence(before, chunking.overlap)
+        # Rows, list items and fences keep their own lines.
+        runs_on = "\n" not in gap or (gap.count("\n") > 1 and lead.endswith(tuple(".!?。！？")))
+        joint = " " if runs_on and not chunk.startswith("```") else "\n"
+        yield f"{lead}{joint}{chunk}" if lead else chunk
+        before = chunk
 
 
 def last_sentence(text: str, overlap: int = DEFAULT_CHUNKING.overlap) -> str:
     """The text's last sentence, or as many of its last words as the overlap allows."""
-    tail = text.encode()[-overlap:].decode(errors="ignore").rstrip() if overlap else ""
+    if not text or not overlap or text.endswith("```"):
+        return ""
+    tail = text.encode()[-overlap:].decode(errors="ignore").rstrip()
     if ends := list(_SENTENCE_END.finditer(tail[:-1])):
         return tail[ends[-1].end() :]
     return tail if len(tail) == len(text.rstrip()) else tail.split(" ", 1)[-1]
 
 
-def unwrapped(text: str) -> str:
-    """Text without the line breaks that only kept it inside a margin."""
-    tidy = "\n".join(" ".join(line.split()) for line in text.splitlines())
-    return _WRAP.sub(" ", re.sub(r"\n{3,}", "\n\n", tidy)).strip()
+def _cut(text: str, size: int) -> Iterator[tuple[str, str]]:
+    """Chunks of prose, each with the white space that stood before it."""
+    gap = "\n\n"
+    for piece in _PIECE.findall(text):
+        end = 0
+        for start, chunk in _splitter(size, trim=True).chunk_indices(piece):
+            yield gap + piece[end:start], chunk
+            gap, end = "", start + len(chunk)
+        gap += piece[end:]
+
+
+def _cut_with_code(text: str, size: int) -> Iterator[tuple[str, str]]:
+    """Code shares a chunk with the prose around it, where both fit."""
+    held_gap, held = "", ""
+    for gap, part in _parts(text, size):
+        if held and gap == "\n\n" and len(f"{held}{gap}{part}".encode()) <= size:
+            held += gap + part
+            continue
+        if held:
+            yield held_gap, held
+        held_gap, held = gap, part
+    if held:
+        yield held_gap, held
+
+
+def _parts(text: str, size: int) -> Iterator[tuple[str, str]]:
+    start = 0
+    for code in CODE.finditer(text):
+        yield from _cut(text[start : code.start()].strip(), size)
+        fence, language = code["fence"], code["language"].strip()[:20]
+        # Code is cut between lines, and every piece gets fences of its own.
+        room = max(size - len(f"{fence}{language}\n\n{fence}".encode()), size // 2)
+        for piece in _PIECE.findall(code["code"]):
+            for lines in _splitter(room, trim=False).chunks(piece):
+                if lines.strip():
+                    yield "\n\n", f"{fence}{language}\n{lines.strip(chr(10))}\n{fence}"
+        start = code.end()
+    yield from _cut(text[start:].strip(), size)
+
+
+@lru_cache(maxsize=64)
+def _splitter(size: int, trim: bool) -> TextSplitter:
+    return TextSplitter.from_callback(lambda text: len(text.encode()), size, trim=trim)

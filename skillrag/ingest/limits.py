@@ -5,9 +5,9 @@ from skillrag.errors import SkillRagError
 MB = 1_000_000
 
 TEXT_BYTES = 50 * MB
-"""Text, Markdown and HTML."""
+"""Text, Markdown, HTML, reStructuredText and notebooks."""
 DOCUMENT_BYTES = 500 * MB
-"""PDF, DOCX and XLSX."""
+"""PDF, DOCX, PPTX and XLSX."""
 DATA_BYTES = 2_000 * MB
 """JSON, JSON Lines, CSV and TSV, which are read a record at a time."""
 RECORD_CHARACTERS = 100 * MB

@@ -76,7 +76,7 @@ def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
 
 @contextmanager
 def open_office(path: Path, kind: str) -> Iterator[IO[bytes]]:
-    """A DOCX or XLSX file, which is a ZIP archive unless it is locked."""
+    """A DOCX, PPTX or XLSX file, which is a ZIP archive unless it is locked."""
     with open_bytes(path, limits.DOCUMENT_BYTES) as stream, parsing(kind):
         if not (start := stream.read(4)):
             raise SkillRagError("it is empty.")

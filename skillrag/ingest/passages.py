@@ -1,15 +1,15 @@
 """The passages of one file, whatever its format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
-from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking, Section, chunks, unwrapped
+from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking, Section, chunks
 from skillrag.ingest.cleaning import cleaned
-from skillrag.ingest.markup import docx_sections, html_sections, markdown_sections
-from skillrag.ingest.opening import open_text, plain_name, suffix_of
-from skillrag.ingest.pdf import pdf_sections
+from skillrag.ingest.opening import suffix_of
 from skillrag.ingest.publishers import content_id
 from skillrag.ingest.record_passages import record_passages
 from skillrag.ingest.records import DELIMITED, JSON, SHEETS
@@ -18,14 +18,23 @@ from skillrag.trace import Passage
 READERS_VERSION = 2
 """Raised whenever the same file gives other passages. Release 0.1.0 read as version 1."""
 
-_PLAIN = (".txt", ".text", ".rst")
-_MARKDOWN = (".md", ".markdown", ".mdx")
-_HTML = (".html", ".htm", ".xhtml")
+# A reader's module is imported on first use: some of their libraries take a while to load.
+_READERS = {
+    (".txt", ".text"): "text",
+    (".md", ".markdown", ".mdx"): "markdown",
+    (".html", ".htm", ".xhtml"): "html",
+    (".rst",): "rst",
+    (".ipynb",): "notebook",
+    (".pdf",): "pdf",
+    (".docx",): "word",
+    (".pptx",): "slides",
+}
 _SAVE_AS = {".doc": "DOCX", ".odt": "DOCX", ".rtf": "DOCX", ".xls": "XLSX", ".ods": "XLSX"}
+_SAVE_AS |= {".ppt": "PPTX", ".odp": "PPTX"}
 
 SIZE_LIMITS = {
-    **dict.fromkeys(_PLAIN + _MARKDOWN + _HTML, limits.TEXT_BYTES),
-    **dict.fromkeys((".pdf", ".docx", *SHEETS), limits.DOCUMENT_BYTES),
+    **dict.fromkeys(chain(*_READERS), limits.TEXT_BYTES),
+    **dict.fromkeys((".pdf", ".docx", ".pptx", *SHEETS), limits.DOCUMENT_BYTES),
     **dict.fromkeys(JSON + DELIMITED, limits.DATA_BYTES),
 }
 """Every suffix that can be read, with or without `.gz` after it."""
@@ -38,7 +47,7 @@ def check_readable(path: Path) -> None:
         raise SkillRagError("it is not a file, or a folder that can be opened.")
     if suffix not in SIZE_LIMITS:
         kind = f"{suffix} files" if suffix else "files without a suffix"
-        advice = _SAVE_AS.get(suffix, "text, Markdown, HTML, PDF, DOCX, CSV, XLSX or JSON")
+        advice = _SAVE_AS.get(suffix, "text, Markdown, HTML, PDF, DOCX, PPTX, CSV, XLSX or JSON")
         raise SkillRagError(f"{kind} are not read: save it as {advice}.")
     limits.check_size(path.stat().st_size, SIZE_LIMITS[suffix])
 
@@ -61,12 +70,11 @@ def _sections(path: Path, warn: Callable[[str], None], label: str) -> Iterable[P
     suffix = suffix_of(path)
     if suffix in JSON + DELIMITED + SHEETS:
         return record_passages(path, label, warn)
-    if suffix in (".pdf", ".docx"):
-        return pdf_sections(path, warn) if suffix == ".pdf" else docx_sections(path)
-    if suffix in _MARKDOWN + _HTML:
-        return html_sections(path) if suffix in _HTML else markdown_sections(path)
-    with open_text(path, limits.TEXT_BYTES) as stream:
-        return [Section(plain_name(path).stem, "", unwrapped(stream.read()))]
+    module = next(name for suffixes, name in _READERS.items() if suffix in suffixes)
+    sections: Iterable[Section] = import_module(
+        f"skillrag.ingest.documents.{module}"
+    ).read_sections(path, warn)
+    return sections
 
 
 def _chunked(

@@ -12,7 +12,7 @@ from skillrag.ingest.json_values import json_values
 from skillrag.ingest.opening import open_text, suffix_of
 from skillrag.ingest.publishers import is_published
 from skillrag.ingest.record import Names, Record, as_text, folded
-from skillrag.ingest.tables import delimited_records, sheet_records
+from skillrag.ingest.tables import delimited_records
 
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv")
@@ -29,6 +29,8 @@ def read_records(
     records from the object that wraps it."""
     suffix, known = suffix_of(path), (*chain(*needed), *optional)
     if suffix in SHEETS:
+        from skillrag.ingest.sheets import sheet_records
+
         return sheet_records(path, known, warn)
     if suffix in DELIMITED:
         return delimited_records(path, known)

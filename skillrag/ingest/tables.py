@@ -1,28 +1,23 @@
-"""Tables: CSV, TSV and XLSX rows, under the header that they are found to have."""
+"""Tables: the rows of a CSV file or a sheet, under the header that they are found to have."""
 
 import csv
-import datetime
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, zip_longest
 from pathlib import Path
 from statistics import median_high
 from typing import Any
 
-from clevercsv import Detector
-
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
 from skillrag.ingest.cleaning import cleaned, is_fence
-from skillrag.ingest.opening import open_office, open_text
-from skillrag.ingest.record import Names, Record, as_text, folded
-
-Row = tuple[int, list[str]]
-"""A row's number, as a spreadsheet shows it, and its cells."""
+from skillrag.ingest.headers import is_figure, two_row_header
+from skillrag.ingest.opening import open_text
+from skillrag.ingest.record import Names, Record, folded
+from skillrag.ingest.table_bounds import Row, stacked_tables, tables_side_by_side
 
 _TOP_ROWS = 30
+_TITLE_CHARACTERS = 120
 # A single column has no separator, and its commas are text: a control character stands for that.
 _ONE_COLUMN, _SEPARATORS = "\x1f", list(",;\t|")
 # In a TSV or a single column, a cell may open with a quotation that is part of its text.
@@ -32,6 +27,8 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
 
 def delimited_records(path: Path, known: Names) -> Iterator[Record]:
+    from clevercsv import Detector
+
     csv.field_size_limit(limits.RECORD_CHARACTERS)
     with open_text(path, limits.DATA_BYTES) as stream:
         top = list(islice(stream, _TOP_ROWS * 2))
@@ -45,49 +42,47 @@ def delimited_records(path: Path, known: Names) -> Iterator[Record]:
         form: dict[str, Any] = {"delimiter": separator, "quotechar": quote, "strict": True}
         numbers, reader = count(1), csv.reader(chain(top, stream), skipinitialspace=True, **form)
         try:
-            yield from _records(zip(numbers, reader, strict=False), known, "", separator)
+            yield from table_records(zip(numbers, reader, strict=False), known, "", separator)
         except csv.Error as error:
             problem = "has a quotation mark that is unclosed or out of place"
             raise SkillRagError(f"row {next(numbers) - 1} {problem} ({error}).") from error
 
 
-def sheet_records(path: Path, known: Names, warn: Callable[[str], None]) -> Iterator[Record]:
-    import openpyxl
-
-    with open_office(path, "XLSX") as stream:
-        # Its warnings are about styles and extensions, which are not read here.
-        warnings.filterwarnings("ignore", module=r"openpyxl\.")
-        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-            for sheet in book.worksheets:
-                if sheet.sheet_state != "visible":
-                    warn(f"the hidden sheet {sheet.title!r} was not read.")
-                    continue
-                # Many programs write a wrong size, which would hide the rows beyond it.
-                sheet.reset_dimensions()
-                rows = ([_shown(cell) for cell in row] for row in sheet.iter_rows())
-                yield from _records(enumerate(rows, 1), known, sheet.title, None)
+def holds_documents(known: Names) -> bool:
+    return "question" not in known and "prediction" not in known
 
 
-def _records(
+def table_records(
     rows: Iterable[Row], known: Names, sheet: str, separator: str | None
 ) -> Iterator[Record]:
     filled = (row for row in rows if _filled(row[1]) and not is_fence(row[1][0]))
-    top = list(islice(filled, _TOP_ROWS))
+    for table in stacked_tables(filled) if holds_documents(known) else [filled]:
+        yield from _records(table, known, sheet, separator)
+
+
+def _records(
+    rows: Iterator[Row], known: Names, sheet: str, separator: str | None
+) -> Iterator[Record]:
+    top = list(islice(rows, _TOP_ROWS))
     if not top:
         return
-    at = _header_at([cells for _, cells in top], known)
-    header = top[at][1]
-    if "question" in known and (implied := _implied_header(header)):
-        header, at = implied, at - 1
-    elif sheet and "question" not in known and _is_notes([cells for _, cells in top], known):
-        header, at = ["text" if cell.strip() else "" for cell in top[0][1]], -1
+    texts, are_documents = [cells for _, cells in top], holds_documents(known)
+    header, first, body = _document_header(texts, known) if are_documents else _header(texts, known)
     names = _column_names(header)
-    if len(top) > at + 2 and _is_units(top[at + 1][1], top[at + 2][1]):
-        at += 1
-        units = zip_longest(names, map(str.strip, top[at][1][: len(names)]), fillvalue="")
+    if len(top) > body + 1 and _is_units(texts[body], texts[body + 1]):
+        units = zip_longest(names, map(str.strip, texts[body][: len(names)]), fillvalue="")
         names = [f"{n} ({unit})" if unit and folded(n) not in known else n for n, unit in units]
-    for number, cells in chain(top[at + 1 :], filled):
-        place = f"sheet {sheet}, row {number}" if sheet else f"row {number}"
+        body += 1
+    prefix, heading = f"sheet {sheet}, row" if sheet else "row", sheet
+    above = " ".join(it.strip() for row in texts[:first] for it in row if it.strip())
+    # What stands above the header is the table's title, or else a note of its own.
+    if are_documents and len(above) > _TITLE_CHARACTERS:
+        yield Record(f"{prefix} {top[0][0]}", {"text": above}, True, sheet)
+    elif are_documents and above and above not in (sheet, "sep="):
+        heading = f"{sheet} > {above}" if sheet else above
+    beside = tables_side_by_side(header, texts[body:]) if are_documents else []
+    for number, cells in chain(top[body:], rows):
+        place = f"{prefix} {number}"
         if separator and _filled(cells[len(names) :]):
             raise SkillRagError(
                 f"{place} has {len(cells)} cells under a header of {len(names)}: "
@@ -96,7 +91,46 @@ def _records(
         if cells != header:
             extra = [f"column {n + 1}" for n in range(len(names), len(cells))]
             padded = cells + [""] * (len(names) - len(cells))
-            yield Record(place, dict(zip(names + extra, padded, strict=True)), True, sheet)
+            pairs = list(zip(names + extra, padded, strict=True))
+            for columns in beside or [slice(None)]:
+                yield Record(place, dict(pairs[columns]), True, heading)
+
+
+def _header(top: Sequence[list[str]], known: Names) -> tuple[list[str], int, int]:
+    """The columns' names, the first row that they take, and the first row below them."""
+    at = _header_at(top, known)
+    if "question" in known and (implied := _implied_header(top[at])):
+        return implied, at, at
+    return top[at], at, at + 1
+
+
+def _document_header(top: Sequence[list[str]], known: Names) -> tuple[list[str], int, int]:
+    header, at, body = _header(top, known)
+    if _is_notes(top, known):
+        return ["text" if cell.strip() else "" for cell in top[0]], 0, 0
+    if not _named(header, known):
+        first, *others = header
+        # MS MARCO's layout: an id, a passage and perhaps its title, under no header.
+        is_passage = len(others) in (1, 2) and len(others[0].split()) > 4
+        if is_passage and re.fullmatch(r"\S*\d\S*", first):
+            return ["id", "text", "title"][: len(header)], at, at
+        if len(top) == body or _is_data(header, top[body]):
+            return [""] * len(header), at, at
+    for upper in (at - 1, at):
+        if 0 <= upper < len(top) - 2 and (names := two_row_header(top[upper], top[upper + 1])):
+            return names, upper, upper + 2
+    return header, at, body
+
+
+def _is_data(row: list[str], below: list[str]) -> bool:
+    """Where a header would stand: a row with figures in the same columns as the next one's."""
+    figures = list(map(is_figure, row))
+    # Sizes or dates may name every column but the first.
+    return (
+        any(figures)
+        and figures == list(map(is_figure, below))
+        and not (len(row) > 2 and all(figures[1:]))
+    )
 
 
 def _header_at(top: Sequence[list[str]], known: Names) -> int:
@@ -161,18 +195,3 @@ def _filled(cells: Iterable[str]) -> int:
 
 def _named(cells: Iterable[str], known: Names) -> int:
     return sum(folded(cell) in known for cell in cells if len(cell) < 40)
-
-
-def _shown(cell: Any) -> str:
-    """A cell's value as near as matters to how the sheet shows it."""
-    # An error such as #DIV/0! is no answer, and no fact.
-    value = None if cell.data_type == "e" else cell.value
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        if cell.number_format.endswith("%"):
-            return f"{as_text(value * 100)}%"
-        if re.fullmatch("00+", cell.number_format):
-            return as_text(value).zfill(len(cell.number_format))
-    # Excel writes a carriage return in a cell as this escape.
-    return as_text(value).replace("_x000D_", "")

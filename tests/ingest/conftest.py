@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from skillrag.ingest.passages import read_passages
+
 
 @pytest.fixture
 def save(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., Path]:
@@ -17,3 +19,14 @@ def save(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., Path]
         return path
 
     return write
+
+
+@pytest.fixture
+def warnings() -> list[str]:
+    return []
+
+
+@pytest.fixture
+def read(warnings: list[str]) -> Callable[[Path], list[str]]:
+    """The texts of a file's passages. What the reader warned of goes to `warnings`."""
+    return lambda path: [it.text for it in read_passages(path, path.name, warnings.append)]

@@ -100,8 +100,8 @@ def test_pdf_pages_are_cited_and_sentences_made_whole(save: Save) -> None:
 def test_rows_are_cited_as_a_spreadsheet_numbers_them(save: Save, tmp_path: Path) -> None:
     path = save("stock.csv", "Price list\n\nitem;price;note\nLamp;20,5;\nStool;35;pine\n")
     assert outline(path) == [
-        ("stock", "item: Lamp\nprice: 20,5", "stock.csv, row 4"),
-        ("stock", "item: Stool\nprice: 35\nnote: pine", "stock.csv, row 5"),
+        ("stock > Price list", "item: Lamp\nprice: 20,5", "stock.csv, row 4"),
+        ("stock > Price list", "item: Stool\nprice: 35\nnote: pine", "stock.csv, row 5"),
     ]
     book = openpyxl.Workbook()
     sheet = book.create_sheet("Lamps")

@@ -1,0 +1,1 @@
+"""One reader a format. Each gives sections of text under their headings."""
