@@ -11,10 +11,11 @@ from pytest import MonkeyPatch
 
 from skillrag.analysis.maps.study_maps import study_map
 from skillrag.settings import Settings
-from skillrag.ui.access import Access
-from skillrag.ui.address import Address
-from skillrag.ui.host import Host
-from skillrag.ui.server import build_page, launch
+from skillrag.ui.page import build_page
+from skillrag.ui.server.access import Access
+from skillrag.ui.server.address import Address
+from skillrag.ui.server.launch import launch
+from skillrag.ui.server.model_service import ModelService
 from tests.planted import planted_study, without_umap
 from tests.ui.test_atlas import choose_study, pixel
 
@@ -81,7 +82,7 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 1000})
         page.set_default_timeout(120_000)
-        page.goto(launch(build_page(Host(), Settings()), Access(), Address()))
+        page.goto(launch(build_page(ModelService(), Settings()), Access(), Address()))
         measure(page, points)
 
 

@@ -19,9 +19,10 @@ from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
-from skillrag.ui.address import Address
-from skillrag.ui.host import Host
-from skillrag.ui.server import build_page, launch
+from skillrag.ui.page import build_page
+from skillrag.ui.server.address import Address
+from skillrag.ui.server.launch import launch
+from skillrag.ui.server.model_service import ModelService
 from tests.conftest import SMALL_MODEL
 from tests.ui.visitor import Visitor, free_port, until
 
@@ -62,7 +63,7 @@ def browse(visitor, seed, times, done):
     chance = random.Random(seed)
     time.sleep(chance.uniform(0, 2))
     with timed(times["open the page"]):
-        assert "sr-lane" in visitor.do(None, "load")
+        assert "sr-column" in visitor.do(None, "load")
     with timed(times["open the atlas"]):
         table = visitor.view("atlas", study="starter")["table"]
     while not done.wait(chance.uniform(1, 2)):
@@ -73,7 +74,7 @@ def browse(visitor, seed, times, done):
         time.sleep(chance.uniform(1, 2))
         sent = {"action": "open", "question": chance.choice(table["columns"]["id"])}
         with timed(times["open a failure's run"]):
-            assert "sr-lane" in visitor.do("lanes", "act", sent={"sent": sent})
+            assert "sr-column" in visitor.send("columns", **sent)
 
 
 def ask(visitor, number, times):
@@ -124,27 +125,27 @@ def hang_ups(url):
 
 def beside_a_study(studying):
     """Only the owner's server runs studies. Each call loads the model afresh, with no cache."""
-    host, seconds = Host(), []
-    page = build_page(host, Settings())
-    visitor = Visitor(launch(page, host.access, Address(port=free_port())))
-    host.load(SMALL_MODEL, None)
-    until(lambda: not host.progress, 600)
+    service, seconds = ModelService(), []
+    page = build_page(service, Settings())
+    visitor = Visitor(launch(page, service.access, Address(port=free_port())))
+    service.load(SMALL_MODEL, None)
+    until(lambda: not service.progress, 600)
 
     def work(runtime, report, stopped):
         questions, passages = starter.questions("train"), open_collection("starter")
         run_study(runtime, "s", questions, passages, ["skill"], Settings(), False, report, stopped)
 
     if studying:
-        study = host.start_study("s", work)
+        study = service.start_study("s", work)
         until(lambda: study.progress.unit == "question")
     for question in QUESTIONS[:5]:
         time.sleep(1)
         with timed(seconds):
             list(visitor.ask(question))
     if studying:
-        assert not study.ended.is_set()
-        host.stop_study()
-        study.ended.wait()
+        assert study.running
+        service.stop_study()
+        study.wait()
     page.close(verbose=False)
     return sum(seconds)
 

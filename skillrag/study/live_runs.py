@@ -26,7 +26,7 @@ DELETE FROM runs WHERE serial < :newest AND serial IN (
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveRun:
     trace: Trace
     digest: str
     """Of the collection, as the run saw it."""
@@ -55,7 +55,7 @@ def store_live_run(trace: Trace, digest: str) -> str:
     return run
 
 
-def open_live_run(run: str) -> Live:
+def open_live_run(run: str) -> LiveRun:
     database, rows = _database(), []
     if database.path.exists():
         with database.transaction() as connection:
@@ -72,7 +72,7 @@ def open_live_run(run: str) -> Live:
     digest, packed, *_ = rows[0]
     with database.stored.parsing("that run"):
         states = {index: from_blob(blob) for *_, index, blob in rows if blob}
-        return Live(unpack_trace(packed, states), digest)
+        return LiveRun(unpack_trace(packed, states), digest)
 
 
 def _database() -> Database:

@@ -6,9 +6,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from skillrag.settings import Settings
-from skillrag.ui.address import Address
-from skillrag.ui.host import Host
-from skillrag.ui.server import build_page, launch
+from skillrag.ui.page import build_page
+from skillrag.ui.server.address import Address
+from skillrag.ui.server.launch import launch
+from skillrag.ui.server.model_service import ModelService
 from tests.ui.visitor import free_port
 
 expect.set_options(timeout=60_000)
@@ -29,15 +30,15 @@ def browser():
 
 @pytest.fixture
 def serve():
-    """Serve the app on loopback with a given model loader. Returns its address and its host."""
+    """Serve the app on loopback with a given model loader. Returns its address and its service."""
     served = []
 
     def start(loader, access=None, password=""):
-        host = Host(loader, access)
-        served.append(build_page(host, Settings()))
-        url = launch(served[-1], host.access, Address(port=free_port()), password)
-        host.load(None, None)
-        return url, host
+        service = ModelService(loader, access)
+        served.append(build_page(service, Settings()))
+        url = launch(served[-1], service.access, Address(port=free_port()), password)
+        service.load(None, None)
+        return url, service
 
     yield start
     for app in served:
@@ -73,7 +74,7 @@ def new_page(serve, browser):
 
 
 @pytest.fixture
-def visit(serve, new_page):
+def open_app(serve, new_page):
     """Serve the app, and open it."""
 
     def open_app(loader, access=None):

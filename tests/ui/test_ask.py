@@ -11,8 +11,8 @@ from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.tasks import Progress
-from skillrag.ui.recordings import open_recording
-from skillrag.ui.rendering import render
+from skillrag.ui.display.rendering import render
+from skillrag.ui.shared.recordings import open_recording
 from tests.planted import without_umap
 from tests.scripted import ScriptedModel, knows, runtime_of, script
 
@@ -28,8 +28,8 @@ def click(page, name):
     page.get_by_role("button", name=name).click()
 
 
-def test_a_real_model_answers_step_by_step(visit, small_runtime):
-    page = visit(lambda *_: small_runtime)
+def test_a_real_model_answers_step_by_step(open_app, small_runtime):
+    page = open_app(lambda *_: small_runtime)
     expect(page.locator("#status")).to_contain_text("gated by token probability")
     click(page, "Settings and model")
     page.get_by_label("Method").click()
@@ -44,7 +44,7 @@ def test_a_real_model_answers_step_by_step(visit, small_runtime):
     page.wait_for_function(f"{PATH} == 0")
 
 
-def test_recordings_play_and_open_while_the_model_still_downloads(visit):
+def test_recordings_play_and_open_while_the_model_still_downloads(open_app):
     done = Event()
 
     def slow_loader(name, precision, report):
@@ -52,7 +52,7 @@ def test_recordings_play_and_open_while_the_model_still_downloads(visit):
         done.wait(120)
         raise SkillRagError("The download failed.")
 
-    page, recording = visit(slow_loader), open_recording("starter")
+    page, recording = open_app(slow_loader), open_recording("starter")
     expect(page.locator("#status")).to_contain_text("1.00 of 3.40 GB")
     assert set(SKILLS) <= set(recording.examples())
     assert all(recording.examples()[skill].citation for skill in set(SKILLS) - {"exit"})
@@ -75,7 +75,7 @@ def test_recordings_play_and_open_while_the_model_still_downloads(visit):
     expect(page.locator("#run [role=alert]")).to_contain_text("The download failed.")
 
 
-def test_live_rounds_join_the_map_of_the_same_model(visit):
+def test_live_rounds_join_the_map_of_the_same_model(open_app):
     failure = open_recording("starter").map.failures[0]
 
     class Lookalike(ScriptedModel):
@@ -84,14 +84,14 @@ def test_live_rounds_join_the_map_of_the_same_model(visit):
 
     model = Lookalike(script(knows("never", "")))
     model.info = failure.trace.fingerprint.model
-    page = visit(lambda *_: Runtime(model, ""))
+    page = open_app(lambda *_: Runtime(model, ""))
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
     ask(page, "Which kettle is the quietest?")
     expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
     page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count()}")
 
 
-def test_stop_bad_input_and_hostile_text(visit):
+def test_stop_bad_input_and_hostile_text(open_app):
     hostile = (
         "<img src=//example.invalid/x onerror=window.hit=1> ${window.hit=1} {{x}} <end_of_turn>"
     )
@@ -106,7 +106,7 @@ def test_stop_bad_input_and_hostile_text(visit):
             raise SkillRagError(f"Unknown model {name!r}.")
         return runtime
 
-    page = visit(loader)
+    page = open_app(loader)
     ask(page, "Answer slowly")
     expect(page.locator(".sr-streaming")).to_contain_text("slow slow")
     page.get_by_role("button", name="Stop", exact=True).click()
@@ -127,14 +127,14 @@ def test_stop_bad_input_and_hostile_text(visit):
     assert page.evaluate("window.hit") is None
 
 
-def test_a_collection_in_another_language_gets_a_notice(visit, tmp_path):
+def test_a_collection_in_another_language_gets_a_notice(open_app, tmp_path):
     (tmp_path / "假期.txt").write_text(
         "员工每年可以享受十五天带薪年假，需要提前两周申请。", "utf-8"
     )
     index([tmp_path / "假期.txt"], "chinese")
     model = ScriptedModel(script(knows("never", "")))
     model.info = replace(model.info, name="SmolLM2")
-    page = visit(lambda *_: Runtime(model, ""))
+    page = open_app(lambda *_: Runtime(model, ""))
     click(page, "Settings and model")
     for collection, notices in {"chinese": 1, "starter": 0}.items():
         page.get_by_label("Collection", exact=True).first.click()
@@ -153,9 +153,9 @@ def guesser():
     return ScriptedModel(script(attempt))
 
 
-def test_calibration_shows_progress_stops_and_resumes(visit):
+def test_calibration_shows_progress_stops_and_resumes(open_app):
     model = guesser()
-    page = visit(lambda *_: Runtime(model, ""))
+    page = open_app(lambda *_: Runtime(model, ""))
     expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
     model.pause = 0.02
     click(page, "Calibrate this model")
@@ -167,14 +167,14 @@ def test_calibration_shows_progress_stops_and_resumes(visit):
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
 
 
-def test_one_button_calibrates_and_records_the_starter_study(visit, monkeypatch):
+def test_one_button_calibrates_and_records_the_starter_study(open_app, monkeypatch):
     without_umap(monkeypatch)
     questions = {"train": starter.questions("train"), "test": starter.questions("test")[:12]}
     monkeypatch.setattr(starter, "questions", questions.get)
     model, tricks = guesser(), count()
     guess = model.script
     model.script = lambda it: f" Trick {next(tricks)}\n" if it.opening == "Name:" else guess(it)
-    page = visit(lambda *_: Runtime(model, ""))
+    page = open_app(lambda *_: Runtime(model, ""))
     expect(page.locator("#map-column")).to_contain_text("choose “Record the starter study”")
     model.pause = 0.02
     click(page, "Settings and model")
@@ -191,8 +191,8 @@ def test_one_button_calibrates_and_records_the_starter_study(visit, monkeypatch)
     expect(page.locator("#map-column")).not_to_contain_text("Live runs are not placed")
 
 
-def test_on_a_gpu_calibration_starts_by_itself(visit):
-    page = visit(lambda *_: Runtime(guesser(), "", on_cuda=True))
+def test_on_a_gpu_calibration_starts_by_itself(open_app):
+    page = open_app(lambda *_: Runtime(guesser(), "", on_cuda=True))
     expect(page.locator("#status")).to_contain_text("held-out AUROC")
 
 

@@ -14,11 +14,11 @@ from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.marks import mark_answer
 from skillrag.study.store import delete_study
 from skillrag.trace import Estimate
-from skillrag.ui.access import Access
-from skillrag.ui.atlas.view import atlas_view
-from skillrag.ui.map_view import point_groups
-from skillrag.ui.recordings import open_recording
-from skillrag.ui.rendering import _templates
+from skillrag.ui.display.map_data import point_groups
+from skillrag.ui.display.rendering import _templates
+from skillrag.ui.server.access import Access
+from skillrag.ui.shared.recordings import open_recording
+from skillrag.ui.tabs.atlas.view import atlas_view
 from tests.planted import planted_question, planted_study, without_umap
 
 AWKWARD = '=1+1, "café" <img src=x onerror=window.hit=1> ${window.hit=1}'
@@ -47,8 +47,8 @@ def choose_study(page, name):
     page.get_by_role("option", name=name, exact=True).click()
 
 
-def open_tab(visit, tab, study):
-    page = visit(no_model)
+def open_tab(open_app, tab, study):
+    page = open_app(no_model)
     choose_study(page, study)
     page.get_by_role("tab", name=tab).click()
     return page
@@ -71,8 +71,8 @@ def downloaded(page, selector):
     return download.value.path()
 
 
-def test_a_phone_shows_the_maps_words_whole(visit):
-    page = visit(no_model)
+def test_a_phone_shows_the_maps_words_whole(open_app):
+    page = open_app(no_model)
     page.set_viewport_size({"width": 390, "height": 844})
     page.get_by_role("tab", name="Atlas").click()
     words = page.locator(".at-plot .annotation-text")
@@ -82,10 +82,10 @@ def test_a_phone_shows_the_maps_words_whole(visit):
         assert edge["x"] <= box["x"] <= edge["x"] + edge["width"] - box["width"]
 
 
-def test_click_lasso_filter_and_export(visit):
+def test_click_lasso_filter_and_export(open_app):
     study = planted_study("s", runs=("skill", *FORCED_RUNS), ask=awkward_question)
     points = study_map(study).coordinates
-    page = open_tab(visit, "Atlas", "s")
+    page = open_tab(open_app, "Atlas", "s")
     count = page.locator(".at-count")
     expect(count).to_contain_text("48failures, from 48 questions")
 
@@ -162,13 +162,13 @@ def test_click_lasso_filter_and_export(visit):
     assert page.evaluate("window.hit") is None
 
 
-def test_a_small_running_study_says_so_and_gets_its_map_as_it_grows(visit):
+def test_a_small_running_study_says_so_and_gets_its_map_as_it_grows(open_app):
     def record(count):
         unanswered = lambda n: replace(planted_question(n), answers=())  # noqa: E731
         planted_study("s", 30, runs=("single",), recorded=count, ask=unanswered)
 
     record(5)
-    page = open_tab(visit, "Atlas", "s")
+    page = open_tab(open_app, "Atlas", "s")
     expect(page.locator(".at-no-map")).to_contain_text(
         "at least 10 failure states, and there are 4"
     )
@@ -186,7 +186,7 @@ def test_a_small_running_study_says_so_and_gets_its_map_as_it_grows(visit):
     expect(page.locator(".at-plot .point")).to_have_count(len(open_recording("starter").failures))
 
 
-def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
+def test_the_analysis_shows_the_report(open_app, monkeypatch, tmp_path):
     rows = [
         {"id": n, "method": it, "acc": it == "skill"} for n in "ab" for it in ("single", "skill")
     ]
@@ -194,7 +194,7 @@ def test_the_analysis_shows_the_report(visit, monkeypatch, tmp_path):
     monkeypatch.setattr(report, "benchmark_report", lambda: benchmark_report(tmp_path))
     runs = ("single", "probing", "skill", "free", *FORCED_RUNS)
     numbers = report.study_report(planted_study("s", runs=runs, ask=awkward_question))
-    page = open_tab(visit, "Analysis", "s")
+    page = open_tab(open_app, "Analysis", "s")
 
     expect(page.locator(".an-sentence")).to_have_text(numbers["claim"]["sentence"])
     expect(page.locator("[data-panel=B] .point")).to_have_count(48)

@@ -77,9 +77,9 @@ def runtime():
 
 
 @pytest.fixture
-def page(visit, runtime, monkeypatch):
+def page(open_app, runtime, monkeypatch):
     without_umap(monkeypatch)
-    page = visit(lambda *_: runtime)
+    page = open_app(lambda *_: runtime)
     page.get_by_role("tab", name="Your data").click()
     return page
 
@@ -150,8 +150,10 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
 
     click(page, "The gate passed a wrong answer")
     click(page, "What does the boiler burn?")
-    expect(page.locator(".sr-board h2")).to_have_text("What does the boiler burn?")
-    expect(page.locator(".sr-lane")).to_contain_text("Before any search, the gate accepted “coal”")
+    expect(page.locator(".sr-overview h2")).to_have_text("What does the boiler burn?")
+    expect(page.locator(".sr-column")).to_contain_text(
+        "Before any search, the gate accepted “coal”"
+    )
     page.get_by_role("tab", name="Your data").click()
     click(page, "See them on the map")
     expect(page.locator(".at-plot")).to_be_visible()

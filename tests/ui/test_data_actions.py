@@ -6,10 +6,10 @@ import pytest
 from skillrag.corpus.store import collection_names, index, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.tasks import silent
-from skillrag.ui.data import actions, uploads
-from skillrag.ui.data.plans import Plan, standings
-from skillrag.ui.data.uploads import Upload
-from skillrag.ui.host import Host
+from skillrag.ui.server.model_service import ModelService
+from skillrag.ui.tabs.data import plans, uploads
+from skillrag.ui.tabs.data.plans import Plan, study_progress
+from skillrag.ui.tabs.data.uploads import Upload
 from tests import faults
 from tests.scripted import runtime_of, script
 
@@ -86,7 +86,7 @@ def test_only_uploaded_files_can_be_named(upload, tmp_path):
         stray = Upload(name="x.txt", path=str(path))
         assert "not among the uploaded files" in add(stray).skipped[0].why
         with pytest.raises(SkillRagError, match="not among the uploaded files"):
-            actions.uploaded_questions(stray)
+            uploads.questions_in(stray)
 
 
 def test_files_that_the_page_held_back_get_their_reason(upload):
@@ -105,9 +105,9 @@ def test_removing_a_file_indexed_in_place_leaves_it_on_disk(upload, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["starter", "../x", ""])
-def test_some_collections_cannot_be_changed(upload, home, name):
+def test_some_collections_cannot_be_changed(home, name):
     with pytest.raises(SkillRagError, match=r"built in|cannot name"):
-        actions.add_documents(name, [upload("x.txt")])
+        uploads.check_changeable(name)
     assert not home.exists()
 
 
@@ -116,30 +116,30 @@ def test_a_study_waits_for_the_model_stops_and_resumes_in_a_new_server(tmp_path)
 
     def stopping(task):
         if "locker" in task:
-            host.stop_study()
+            service.stop_study()
         return faults.attempt(task)
 
-    host = Host(lambda *_: loaded.wait(60) and runtime_of(script(stopping), width=1))
-    host.load(None, None)
+    service = ModelService(lambda *_: loaded.wait(60) and runtime_of(script(stopping), width=1))
+    service.load(None, None)
     plan, settings = Plan(("single", "skill"), True), replace(faults.SETTINGS, rounds=3)
-    run = actions.start_study(host, "s", list(questions), office, plan, settings)
+    run = plans.start_study(service, "s", list(questions), office, plan, settings)
     assert run.progress.doing == "Waiting for the model"
     with pytest.raises(SkillRagError, match="'s' is running"):
-        actions.start_study(host, "other", list(questions), office, plan, settings)
+        plans.start_study(service, "other", list(questions), office, plan, settings)
     loaded.set()
-    assert run.ended.wait(60)
-    assert [(run.problem, each.done, each.total) for each in standings()] == [(None, 5, 10)]
+    assert run.wait(60)
+    assert [(run.problem, each.done, each.total) for each in study_progress()] == [(None, 5, 10)]
 
-    host = Host(lambda *_: runtime_of(script(faults.attempt)))
-    host.load(None, None)
-    run = actions.resume_study(host, "s")
-    assert run.ended.wait(60)
-    assert [(run.problem, each.done, each.plan) for each in standings()] == [(None, 10, plan)]
+    service = ModelService(lambda *_: runtime_of(script(faults.attempt)))
+    service.load(None, None)
+    run = plans.resume_study(service, "s")
+    assert run.wait(60)
+    assert [(run.problem, each.done, each.plan) for each in study_progress()] == [(None, 10, plan)]
 
 
 def test_a_study_without_a_model_says_so(tmp_path):
     questions, plan = list(faults.QUESTIONS.values()), Plan(("skill",), False)
     office = faults.collection(tmp_path)
-    run = actions.start_study(Host(), "s", questions, office, plan, faults.SETTINGS)
-    assert run.ended.wait(60)
+    run = plans.start_study(ModelService(), "s", questions, office, plan, faults.SETTINGS)
+    assert run.wait(60)
     assert run.problem == "No model is loaded."

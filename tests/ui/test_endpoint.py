@@ -7,7 +7,7 @@ from gradio_client.exceptions import AppError
 
 from skillrag.settings import Settings
 from skillrag.trace import trace_from_json
-from skillrag.ui.published import Published
+from skillrag.ui.server.published import Published
 from tests.scripted import knows, runtime_of, script
 from tests.ui.visitor import until
 
@@ -43,7 +43,7 @@ def test_ask_streams_a_run_and_is_the_only_endpoint(serve):
 
 def test_a_bad_call_is_refused_by_name_and_a_cancelled_one_frees_the_model(serve, tmp_path):
     runtime = runtime_of(script(lambda _: "slow " * 20_000), pause=0.003)
-    url, host = serve(lambda *_: runtime, Published([], Settings()))
+    url, service = serve(lambda *_: runtime, Published([], Settings()))
     client = client_of(url)
     for arguments, refusal in [
         ({"question": " "}, "The question is blank"),
@@ -63,7 +63,7 @@ def test_a_bad_call_is_refused_by_name_and_a_cancelled_one_frees_the_model(serve
     job = client.submit(QUESTION, api_name="/ask")
     until(lambda: any(update["writing"] for update in job.outputs()))
     job.cancel()
-    until(lambda: all(it.ended for it in runtime.model.jobs if it.urgent) and not host.line, 20)
+    until(lambda: all(it.ended for it in runtime.model.jobs if it.urgent) and not service.queue, 20)
 
 
 def test_a_password_guards_the_endpoint(serve):
@@ -71,7 +71,7 @@ def test_a_password_guards_the_endpoint(serve):
     for credentials in (None, ("me", "sesame")):
         with pytest.raises(ValueError, match=r"credentials|Could not login"):
             client_of(url, auth=credentials)
-    for route in ("queue/join", "call/ask", "component_server", "upload"):
+    for route in ("queue/join", "call/ask", "upload"):
         assert httpx.post(f"{url}gradio_api/{route}", json={"data": []}).status_code == 401
     assert "Quillfeather" not in httpx.get(url).text
     answered = client_of(url, auth=("me", "sésame")).predict(QUESTION, api_name="/ask")

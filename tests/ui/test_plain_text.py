@@ -68,8 +68,8 @@ def saved(page, button):
     return download.value.path().read_text(encoding="utf-8-sig")
 
 
-def test_markup_from_anywhere_stays_text(visit, runtime):
-    page = visit(lambda *_: runtime)
+def test_markup_from_anywhere_stays_text(open_app, runtime):
+    page = open_app(lambda *_: runtime)
     policy = httpx.get(page.url).headers["Content-Security-Policy"]
     assert policy.startswith("default-src 'self' data: blob:;")
 
@@ -117,15 +117,15 @@ def test_markup_from_anywhere_stays_text(visit, runtime):
     expect_text(page, ".sd-answer")
 
     click("Trajectory", "tab")
-    expect_text(page, ".sr-board h2")
+    expect_text(page, ".sr-overview h2")
     click("One retrieval")
     expect_text(page, ".sr-comparison")
     click("Fork round 2")
     expect_text(page, "dialog")
     page.locator("dialog").get_by_label("Query").fill(f"note {MARKUP}")
     click("Run the fork")
-    expect(page.locator(".sr-lane[data-state=finished]")).to_have_count(3)
-    expect_text(page, ".sr-lane:nth-child(2)")
+    expect(page.locator(".sr-column[data-state=finished]")).to_have_count(3)
+    expect_text(page, ".sr-column:nth-child(2)")
 
     # Without its policy, which would hide a lapse in escaping.
     exported = saved(page, page.get_by_role("button", name="Export HTML"))

@@ -1,6 +1,7 @@
 """Public mode, as a client sees it that need not keep to what the page offers."""
 
 import re
+from operator import itemgetter
 
 import pytest
 
@@ -10,8 +11,8 @@ from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question
-from skillrag.ui.published import Published
-from skillrag.ui.routes import MAX_REQUEST_BYTES
+from skillrag.ui.server.published import Published
+from skillrag.ui.server.routes import MAX_REQUEST_BYTES
 from tests.planted import without_umap
 from tests.retrieval.toy import use_toys
 from tests.scripted import knows, runtime_of, script
@@ -50,23 +51,23 @@ def url(serve, runtime, tmp_path):
     def files():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
-    url, host = serve(loader, Published(["office", "trial"], Settings()))
+    url, service = serve(loader, Published(["office", "trial"], Settings()))
     before = files()
-    until(lambda: not host.progress)
+    until(lambda: not service.progress)
     yield url
     assert files() == before
-    assert (loads, host.study, runtime.calibration) == ([None], None, None)
+    assert (loads, service.study, runtime.calibration) == ([None], None, None)
 
 
 def open_run(visitor, question="q0"):
-    """Returns the key of the run's lane."""
+    """Returns the key of the run's column."""
     visitor.do("study", "change", {"study": "trial"})
     shown = act(visitor, action="open", question=question)
-    return re.search(r'data-lane=\\"(\w+)', shown)[1]
+    return re.search(r'data-column=\\"(\w+)', shown)[1]
 
 
 def act(visitor, **action):
-    return visitor.do("lanes", "act", sent={"sent": action})
+    return visitor.send("columns", **action)
 
 
 def test_a_visitor_explores_asks_and_forks_what_is_published(url, tmp_path):
@@ -77,21 +78,23 @@ def test_a_visitor_explores_asks_and_forks_what_is_published(url, tmp_path):
     *_, answered = visitor.ask("How long is my bereavement leave?", Collection="office")
     assert 'data-outcome="answered"' in answered
 
-    lane = open_run(visitor)
-    forked = act(visitor, action="fork", lane=lane, round=1, form={"query": "my bereavement"})
+    column = open_run(visitor)
+    forked = act(visitor, action="fork", column=column, round=1, form={"query": "my bereavement"})
     assert "Fork 1" in forked
     assert "Probing-RAG" in act(visitor, action="show", run="probing")
     assert "my bereavement" in act(visitor, action="export", format="json")
-    assert "no longer on show" in (open_run(other) and act(other, action="close", lane=lane))
+    assert "no longer on show" in (open_run(other) and act(other, action="close", column=column))
     assert "my bereavement" not in "".join(other.heard + Visitor(url).heard)
 
     for mark in (
         {"action": "mark_answer", "round": 0, "verdict": "right"},
         {"action": "mark_support", "passage": open_collection("office").passages[0].id, "on": True},
     ):
-        assert "visitors cannot mark" in act(visitor, lane=lane, **mark)
+        assert "visitors cannot mark" in act(visitor, column=column, **mark)
     form = {"query": "leave", "retriever": "dense"}
-    assert "does not offer the dense" in act(visitor, action="fork", lane=lane, round=1, form=form)
+    assert "does not offer the dense" in act(
+        visitor, action="fork", column=column, round=1, form=form
+    )
     heard = "".join(visitor.heard)
     assert [text for text in (*UNPUBLISHED, str(tmp_path)) if text in heard] == []
 
@@ -105,9 +108,10 @@ def test_no_event_reaches_what_is_not_published(url, tmp_path):
             "error": "Unknown study 'audit': choose from starter, trial."
         }
     values = {"question": "Who earns?", "Collection": "payroll", "study": "audit"}
-    sent = {"study": "audit", "id": "q0", "run": "skill"}
+    message = {"action": "open", "study": "audit", "question": "q0", "run": "skill"}
+    sent = {"sent": message, "number": 9}
     examples = visitor.id_of("examples"), visitor.id_of("examples-note")
-    for event in visitor.config["dependencies"]:
+    for event in filter(itemgetter("backend_fn"), visitor.config["dependencies"]):
         # The examples take no input, and play for some seconds.
         if not any(examples[0] < (id_ or 0) < examples[1] for id_, _ in event["targets"]):
             list(visitor.stream(event, values, sent))

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from skillrag.errors import SkillRagError
-from skillrag.ui.address import Address
+from skillrag.ui.server.address import Address
 from tests.scripted import knows, runtime_of, script
 from tests.ui.visitor import free_port
 

@@ -8,9 +8,9 @@ from skillrag.corpus import store
 from skillrag.retrieval import encoders
 from skillrag.settings import Settings
 from skillrag.tasks import Progress
-from skillrag.ui.access import Access
-from skillrag.ui.retriever_status import Choosing, statuses
-from skillrag.ui.settings_form import SettingsForm
+from skillrag.ui.server.access import Access
+from skillrag.ui.shared.retriever_status import RetrieverChoice, statuses
+from skillrag.ui.shared.settings_form import SettingsForm
 from tests.retrieval.toy import use_toys
 
 GERMAN = "Alle Mitarbeiter haben dreißig Tage Urlaub im Jahr und können fünf davon übertragen."
@@ -24,7 +24,7 @@ def german(tmp_path, monkeypatch):
     return use_toys(monkeypatch)
 
 
-def test_choosing_a_retriever_gets_it_ready(browser, german):
+def test_choice_a_retriever_gets_it_ready(browser, german):
     with gr.Blocks(analytics_enabled=False) as app:
         form = SettingsForm(Settings(), Access())
         shown = gr.Textbox(label="Chosen")
@@ -76,10 +76,10 @@ def test_a_later_choice_stops_the_work_for_an_earlier_one(german, monkeypatch):
             stopped.set()
 
     monkeypatch.setattr(encoders, "encoder", endless)
-    choosing = Choosing()
-    first = statuses(choosing, Access(), "firma", Settings(retriever="dense"))
+    choice = RetrieverChoice()
+    first = statuses(choice, Access(), "firma", Settings(retriever="dense"))
     assert any("Embedding: 1,200 of 5,000 passages" in line for line in first)
-    *_, refusal = statuses(choosing, Access(), "firma", Settings(files=("<img>",)))
+    *_, refusal = statuses(choice, Access(), "firma", Settings(files=("<img>",)))
     assert "no file named &#x27;&lt;img&gt;" in refusal
     assert list(first) == []
     assert stopped.wait(10)

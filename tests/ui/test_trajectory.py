@@ -10,7 +10,7 @@ from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.trace import Question
-from skillrag.ui.recordings import open_recording
+from skillrag.ui.shared.recordings import open_recording
 from tests.scripted import ScriptedModel, knows, runtime_of, script
 
 FILM = "When does the new My Hero Academia movie come out?"
@@ -46,38 +46,38 @@ def button(within, name):
 
 
 def expect_finished(page, count):
-    expect(page.locator(".sr-lane[data-state=finished]")).to_have_count(count)
+    expect(page.locator(".sr-column[data-state=finished]")).to_have_count(count)
 
 
-def expect_paths(page, *lanes):
-    rounds = ",".join(str(lane.locator(".sr-round").count()) for lane in lanes)
+def expect_paths(page, *columns):
+    rounds = ",".join(str(column.locator(".sr-round").count()) for column in columns)
     page.wait_for_function(f"{PATHS} == '{rounds}'")
 
 
-def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(visit, failed):
-    page = visit(lambda *_: runtime_of(SAY))
-    title, lane = page.locator(".sr-board h2"), page.locator(".sr-lane")
+def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(open_app, failed):
+    page = open_app(lambda *_: runtime_of(SAY))
+    title, column = page.locator(".sr-overview h2"), page.locator(".sr-column")
     asked = page.locator("#run h2").inner_text()
     page.locator("#inspect").click()
     expect(title).to_have_text(asked)
-    expect_paths(page, lane)
+    expect_paths(page, column)
 
     page.get_by_label("Recorded question").fill(failed.id)
     page.get_by_role("option", name=failed.id).click()
     expect(title).to_have_text(failed.question)
     expect(page).to_have_url(re.compile(rf"\?study=starter&question={failed.id}&run=skill$"))
     link = page.url
-    layers = lane.locator(".sr-layers").first.locator("span:has(small)")
+    layers = column.locator(".sr-layers").first.locator("span:has(small)")
     by_layer = failed.rounds[0].verdict.by_layer
     expect(layers).to_contain_text([f"{value:.2f}" for value in by_layer])
 
-    button(lane, "Fork round 2").click()
+    button(column, "Fork round 2").click()
     expect(page.locator("dialog [role=alert]")).to_contain_text("cannot continue this run")
     expect(button(page, "Run the fork")).to_be_disabled()
     button(page, "Cancel").click()
 
-    lane.locator(".sr-similar summary").first.click()
-    neighbour = lane.locator(".sr-similar .sr-link").first
+    column.locator(".sr-similar summary").first.click()
+    neighbour = column.locator(".sr-similar .sr-link").first
     its_question = neighbour.inner_text()
     neighbour.click()
     expect(title).to_have_text(its_question)
@@ -91,14 +91,14 @@ def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(visit, 
     expect(page.locator("#trajectory-head [role=alert]")).to_contain_text("'<b>absent</b>'")
 
 
-def test_a_fork_streams_stops_stands_beside_its_original_and_exports(visit, failed, tmp_path):
+def test_a_fork_streams_stops_stands_beside_its_original_and_exports(open_app, failed, tmp_path):
     def attempt(task):
         return "slow " * 20_000 if "Satoshi Kon" in task else knows("3 August 2018", "pinned")(task)
 
     runtime = lookalike(failed, script(attempt))
-    page = visit(lambda *_: runtime)
+    page = open_app(lambda *_: runtime)
     go(page, f"question={failed.id}")
-    original, branch = page.locator(".sr-lane").first, page.locator(".sr-lane").nth(1)
+    original, branch = page.locator(".sr-column").first, page.locator(".sr-column").nth(1)
     dialog = page.locator("dialog")
 
     runtime.model.pause = 0.003
@@ -112,7 +112,7 @@ def test_a_fork_streams_stops_stands_beside_its_original_and_exports(visit, fail
     button(page.locator(".sr-running"), "Stop").click()
     expect(branch.locator(".sr-message")).to_have_text("Stopped.")
     button(branch, "Close Fork 1").click()
-    expect(page.locator(".sr-lane")).to_have_count(1)
+    expect(page.locator(".sr-column")).to_have_count(1)
 
     runtime.model.pause = 0
     button(original, "Fork round 2").click()
@@ -150,25 +150,25 @@ def test_a_fork_streams_stops_stands_beside_its_original_and_exports(visit, fail
     assert (requests, saved.locator("script").count()) == ([], 0)
 
 
-def test_methods_stand_side_by_side_recorded_or_live(visit):
+def test_methods_stand_side_by_side_recorded_or_live(open_app):
     runtime = runtime_of(script(lambda _: ("A rock band.\nAnswer: never", 0.3)))
     question, starter = Question("film", FILM), open_collection("starter")
     run_study(runtime, "compared", [question], starter, ["single", "skill"], Settings())
-    page = visit(lambda *_: runtime)
+    page = open_app(lambda *_: runtime)
     page.get_by_label("Study", exact=True).click()
     page.get_by_role("option", name="compared").click()
     page.get_by_role("tab", name="Trajectory").click()
     expect(page).to_have_url(re.compile("study=compared&question=film"))
 
-    compare, lanes = page.get_by_role("group", name="Compare"), page.locator(".sr-lane")
+    compare, columns = page.get_by_role("group", name="Compare"), page.locator(".sr-column")
     button(compare, "One retrieval").click()
-    expect(lanes.nth(1).locator("header")).to_contain_text("One retrieval Recorded")
+    expect(columns.nth(1).locator("header")).to_contain_text("One retrieval Recorded")
     button(compare, "Probing-RAG live").click()
     expect_finished(page, 3)
-    expect(lanes.nth(2).locator("header")).to_contain_text("Probing-RAG Live")
+    expect(columns.nth(2).locator("header")).to_contain_text("Probing-RAG Live")
     expect(page.locator(".sr-comparison ins")).to_have_text(["A rock band. Answer: never"])
     button(compare, "One retrieval").click()
-    expect(lanes).to_have_count(2)
+    expect(columns).to_have_count(2)
 
     button(page, "The paper's case").click()
     expect(page.locator(".sr-case")).to_be_visible()
@@ -177,19 +177,19 @@ def test_methods_stand_side_by_side_recorded_or_live(visit):
     expect(page.get_by_label("Study", exact=True)).to_have_value("starter")
 
 
-def test_a_live_run_is_marked_explained_and_unmarked(visit):
+def test_a_live_run_is_marked_explained_and_unmarked(open_app):
     hostile = "<img src=//example.invalid/x onerror=window.hit=1> ${window.hit=1} {{x}}"
 
     def attempt(task):
         return f"Answer: {hostile}", 0.95 if "Satoshi Kon" in task else 0.3
 
-    page = visit(lambda *_: runtime_of(script(attempt)))
+    page = open_app(lambda *_: runtime_of(script(attempt)))
     page.locator("#question input").fill(f"Who directed Perfect Blue? {hostile}")
     button(page, "Ask").click()
     expect(page.locator("#run [data-state=finished]")).to_contain_text("Live")
     page.locator("#inspect").click()
-    lane, cause = page.locator(".sr-lane"), page.locator(".sr-cause")
-    ending, passage = lane.locator(".sr-ending"), lane.locator(".sr-round .sr-passage").first
+    column, cause = page.locator(".sr-column"), page.locator(".sr-cause")
+    ending, passage = column.locator(".sr-ending"), column.locator(".sr-round .sr-passage").first
     expect(ending.locator(".sr-answer")).to_have_text(hostile)
     expect(cause).to_have_count(0)
 
@@ -212,15 +212,15 @@ def test_a_live_run_is_marked_explained_and_unmarked(visit):
     assert page.evaluate("window.hit") is None
 
 
-def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(visit, tmp_path):
+def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(open_app, tmp_path):
     say = script(knows("Musashino", "Musashino"), ["focus"], focus="It.\nMissing: Kon university")
-    page = visit(lambda *_: runtime_of(say))
+    page = open_app(lambda *_: runtime_of(say))
     page.locator("#question input").fill("Where did the director of Perfect Blue go to college?")
     button(page, "Ask").click()
     expect(page.locator("#run [data-state=finished]")).to_contain_text("Live")
     expect(page.locator("#run")).to_contain_text("chose ◆focus")
     page.locator("#inspect").click()
-    original, branch = page.locator(".sr-lane").first, page.locator(".sr-lane").nth(1)
+    original, branch = page.locator(".sr-column").first, page.locator(".sr-column").nth(1)
     expect(original.locator(".sr-answer")).to_have_text("Musashino")
 
     button(original, "Fork round 3").click()
@@ -241,5 +241,5 @@ def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(visi
 
     page.get_by_role("tab", name="Ask").click()
     page.locator("#inspect").click()
-    expect(page.locator(".sr-lane")).to_have_count(1)
+    expect(page.locator(".sr-column")).to_have_count(1)
     expect(original).to_be_visible()

@@ -5,6 +5,7 @@ import secrets
 import socket
 import time
 from copy import deepcopy
+from itertools import count
 
 import httpx
 from gradio_client.utils import apply_diff
@@ -28,6 +29,7 @@ class Visitor:
     def __init__(self, url):
         self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
         self.session = secrets.token_hex(8)
+        self._requests = count(1)
         self.heard = [self.http.get("config").text]
         """Everything that the server has sent."""
         self.config = json.loads(self.heard[0])
@@ -87,11 +89,14 @@ class Visitor:
         for update in self.stream(event, {"question": question, **values}):
             yield update.get("run") or update["error"]
 
-    def view(self, tab, **request):
-        body = {"component_id": self.id_of(tab), "fn_name": "fetch_view", "data": request}
-        reply = self.http.post("gradio_api/component_server/", json=self._signed(body))
-        self.heard.append(reply.text)
-        return json.loads(reply.raise_for_status().json())
+    def send(self, name, **message):
+        return self.do(name, "message", sent={"sent": message})
+
+    def view(self, tab, study, **request):
+        (event,) = self.events(tab, "request")
+        message = {"action": "view", "study": study, "request": request}
+        (update,) = self.stream(event, sent={"sent": message, "number": next(self._requests)})
+        return json.loads(update[tab]["text"])
 
     def _signed(self, body):
         return body | {"session_hash": self.session}

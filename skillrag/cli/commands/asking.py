@@ -37,11 +37,12 @@ def add_to(commands: Commands) -> None:
 
 
 def serve(arguments: Namespace) -> None:
-    from skillrag.ui.access import Access
-    from skillrag.ui.address import Address
-    from skillrag.ui.host import Host
-    from skillrag.ui.published import Published
-    from skillrag.ui.server import build_page, launch
+    from skillrag.ui.page import build_page
+    from skillrag.ui.server.access import Access
+    from skillrag.ui.server.address import Address
+    from skillrag.ui.server.launch import launch
+    from skillrag.ui.server.model_service import ModelService
+    from skillrag.ui.server.published import Published
 
     settings, address = settings_from(arguments), Address.chosen(arguments.host, arguments.port)
     names = arguments.publish or os.environ.get("SKILLRAG_PUBLISH", "").replace(",", " ").split()
@@ -51,12 +52,12 @@ def serve(arguments: Namespace) -> None:
             access = Published(names, settings, report)
         print(f"Public mode. Collections: {', '.join(access.collection_names())}.", end=" ")
         print(f"Studies: {', '.join(access.study_names())}.")
-    host, password = Host(access=access), os.environ.get("SKILLRAG_PASSWORD", "")
-    page = build_page(host, settings)
+    service, password = ModelService(access=access), os.environ.get("SKILLRAG_PASSWORD", "")
+    page = build_page(service, settings)
     url = launch(page, access, address, password, arguments.open)
     guarded = ", behind a password" if password else ""
     print(f"Skill-RAG is at {url}{guarded} (Ctrl+C stops it)", flush=True)
-    host.load(arguments.model, arguments.precision)
+    service.load(arguments.model, arguments.precision)
     page.block_thread()
 
 

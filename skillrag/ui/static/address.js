@@ -12,7 +12,7 @@ function follow() {
   const link = element.querySelector("[data-link]")?.dataset.link;
   const wasInFront = inFront;
   inFront = element.clientWidth > 0;
-  if (inFront ? element.querySelector(".sr-board") : wasInFront) history.replaceState(history.state, "", address(inFront ? link : ""));
+  if (inFront ? element.querySelector(".sr-overview") : wasInFront) history.replaceState(history.state, "", address(inFront ? link : ""));
 }
 watch("value", follow);
 new ResizeObserver(follow).observe(element);

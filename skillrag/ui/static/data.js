@@ -1,5 +1,5 @@
-// A view of the "Your data" tab. Buttons say what they do in `data-` attributes. Files are
-// uploaded here rather than by Gradio's own control, which forgets the folders they were in.
+// A view of the "Your data" tab. Files are uploaded here rather than by Gradio's own control,
+// which forgets the folders they were in.
 const AT_ONCE = 4;
 const CLUTTER = /(^|\/)(\.|~\$|__MACOSX|Thumbs\.db$|desktop\.ini$)/;
 
@@ -10,7 +10,7 @@ function worthSending(action, name, size) {
   return suffix in limits && size <= limits[suffix];
 }
 
-async function send(zone, chosen) {
+async function sendFiles(zone, chosen) {
   const action = zone.dataset.drop;
   const status = zone.querySelector("[data-sending]") ?? {};
   const waiting = chosen.filter(({ name }) => !CLUTTER.test(name));
@@ -29,7 +29,7 @@ async function send(zone, chosen) {
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   status.textContent = "";
   files.sort((a, b) => a.name.localeCompare(b.name));
-  trigger("act", { action, files });
+  send({ action, files });
 }
 
 function pick(button) {
@@ -42,7 +42,7 @@ function pick(button) {
   });
   const zone = button.closest("[data-drop]");
   const named = (file) => ({ file, name: name ?? (file.webkitRelativePath || file.name) });
-  input.addEventListener("change", () => send(zone, [...input.files].map(named)));
+  input.addEventListener("change", () => sendFiles(zone, [...input.files].map(named)));
   input.click();
 }
 
@@ -63,10 +63,7 @@ async function filesUnder(entry) {
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (button?.dataset.pick) return pick(button);
-  if (!button?.dataset.action) return;
-  const { action, key, first, confirm, reveal } = button.dataset;
-  if (confirm && !window.confirm(confirm)) return;
-  trigger("act", { action, key, first });
+  const { action, reveal } = button?.dataset ?? {};
   if (action === "go") document.querySelector(".sd-steps").scrollIntoView({ block: "nearest" });
   const target = reveal && element.querySelector(reveal);
   if (target && target.getBoundingClientRect().top > innerHeight - 160) {
@@ -85,7 +82,7 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
       .filter((item) => item.kind === "file")
       .map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
     const listed = ([entry, file]) => (entry ? filesUnder(entry) : { file, name: file.name });
-    send(zone, (await Promise.all(dropped.map(listed))).flat());
+    sendFiles(zone, (await Promise.all(dropped.map(listed))).flat());
   });
 }
 
@@ -93,7 +90,7 @@ if (element.closest("#data-steps")) {
   // Its width comes and goes with the tab, and unlike visibility does not follow scrolling.
   let shown = false;
   new ResizeObserver(() => {
-    if (element.offsetWidth && !shown) trigger("act", { action: "look" });
+    if (element.offsetWidth && !shown) send({ action: "look" });
     shown = element.offsetWidth > 0;
   }).observe(element);
   watch("value", () => element.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" }));

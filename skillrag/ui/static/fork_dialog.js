@@ -1,32 +1,26 @@
-// The value is the fork form as `html` (none shuts it), or a `file` to save.
+// The value is the fork form as `html` (none shuts it), or the `text` of a `file` to save.
 const dialog = element.querySelector("dialog");
 
-function send(action) {
+function sendForm(action) {
   const form = dialog.querySelector("form");
   const fields = new FormData(form);
   const lists = { drop: fields.getAll("drop"), pin: fields.getAll("pin") };
-  trigger("act", { sent: { action, ...form.dataset, form: { ...Object.fromEntries(fields), ...lists } } });
-}
-
-function save({ name, type, text }) {
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  send({ action, ...form.dataset, form: { ...Object.fromEntries(fields), ...lists } });
 }
 
 dialog.addEventListener("submit", (submit) => {
   submit.preventDefault();
-  send(submit.submitter.value);
+  sendForm(submit.submitter.value);
   // If the server refuses the fork, it sends the form back as it was, with the reason.
   dialog.close();
 });
 dialog.addEventListener("keydown", (press) => {
   if (press.key !== "Enter" || press.target.name !== "find" || press.isComposing) return;
   press.preventDefault();
-  send("find_passages");
+  sendForm("offer_fork");
 });
 dialog.addEventListener("click", (click) => {
-  if (click.target.closest("[data-find]")) send("find_passages");
+  if (click.target.closest("[data-find]")) sendForm("offer_fork");
   if (click.target.closest("[data-close]")) dialog.close();
 });
 // The slider counts only once it has been moved: until then each gate keeps its own threshold.
@@ -37,8 +31,8 @@ dialog.addEventListener("input", ({ target }) => {
 });
 
 watch("value", () => {
-  const { html, file } = props.value ?? {};
-  if (file) return save(file);
+  const { html, file, text, type } = props.value ?? {};
+  if (file) return download(file, text, type);
   if (!html) return dialog.close();
   const scrolled = dialog.open ? dialog.querySelector(".sr-dialog-body").scrollTop : 0;
   dialog.innerHTML = html;

@@ -73,7 +73,7 @@ function draw() {
 draw().then(() => {
   plot.on("plotly_click", (click) => {
     const point = click.points[0].customdata;
-    if (point) trigger("point_click", point);
+    if (point) send({ action: "open", question: point.id });
   });
   watch(["value", "groups"], draw);
   onTheme(draw);

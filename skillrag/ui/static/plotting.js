@@ -1,4 +1,4 @@
-// What every drawn component shares. Gradio provides `element`, `props`, `watch` and `trigger`.
+// What every drawn component shares.
 
 // One download serves every component, whichever of them mounts first.
 function loadPlotly(src) {

@@ -1,7 +1,7 @@
-// For a tab that shows one study, whose name is `props.value`. Gradio provides `server`.
+// For a tab that shows one study, whose name is `props.study`.
 const find = (selector) => element.querySelector(selector);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const openRun = (study, id, run) => trigger("open_run", { study, id, run });
+const openRun = (study, id, run) => send({ action: "open", study, question: id, run });
 
 // An element whose string children stay text.
 function make(tag, attributes = {}, ...children) {
@@ -14,21 +14,15 @@ function make(tag, attributes = {}, ...children) {
   return node;
 }
 
-let latestRequest = 0;
-
 // The server's view of the study; null if it failed, or if a later request overtook this one.
 async function fetchView(request, doing) {
-  const turn = ++latestRequest;
   const [root, status] = [find(".sv"), find(".sv-status")];
-  const slow = setTimeout(() => turn === latestRequest && status.replaceChildren(make("i", { class: "sr-pulse" }), doing), 300);
+  const slow = setTimeout(() => status.replaceChildren(make("i", { class: "sr-pulse" }), doing), 300);
   root.dataset.state = "loading";
   status.replaceChildren();
-  const view = await server
-    .fetch_view({ study: props.value, ...request })
-    .then(JSON.parse)
-    .catch(() => ({ error: "The server did not answer." }));
+  const view = await requestReply({ action: "view", study: props.study, request });
   clearTimeout(slow);
-  if (turn !== latestRequest) return null;
+  if (!view) return null;
   root.dataset.state = view.error ? "failed" : "ready";
   status.replaceChildren(...(view.error ? [make("span", { role: "alert", class: "sr-notice" }, view.error)] : []));
   return view.error ? null : view;
@@ -42,13 +36,7 @@ function followStudy(load) {
     onShow = element.offsetWidth > 0;
     if (onShow && !wasOnShow) load();
   }).observe(find(".sv"));
-  watch("value", () => onShow && load());
-}
-
-function download(name, content, type) {
-  const href = URL.createObjectURL(new Blob([content], { type }));
-  make("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  watch("study", () => onShow && load());
 }
 
 // Saves a figure drawn afresh for white paper, so that it looks the same in either theme.

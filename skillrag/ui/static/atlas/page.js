@@ -24,7 +24,7 @@ function focusOn(row) {
 }
 
 async function load(change = {}) {
-  const same = state.table?.study === props.value;
+  const same = state.table?.study === props.study;
   const request = { projection: state.map?.projection, layer: same ? state.map?.layer : null, table: state.table?.version, ...change };
   const reply = await fetchView(request, "Placing the points. A map is fitted once, then stored.");
   if (!reply) return;

@@ -1,0 +1,1 @@
+"""How runs look: templates, colours, and the data behind the map."""

@@ -1,0 +1,107 @@
+"""Public mode: visitors reach what the owner has published, within limits, and change nothing."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillrag.analysis.report import store_analysis
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import collection_names, open_collection
+from skillrag.errors import SkillRagError, one_line
+from skillrag.retrieval.registry import WITHOUT_ENCODER, open_retriever
+from skillrag.settings import Settings, check_choice
+from skillrag.storage.home import STARTER, home
+from skillrag.study.store import Study, study_names
+from skillrag.tasks import Progress, Report, silent
+from skillrag.ui.server.access import Access
+
+MAX_FILES = 20
+_SIZES = ("k", "rounds", "passage_tokens")
+_PATH = re.compile(r"(?<![\w/:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s/\\]+[/\\]")
+
+
+class Published(Access):
+    """Whatever would store something or load a model is done here, before any visitor comes."""
+
+    public = True
+    run_seconds = 300
+
+    def __init__(self, names: Sequence[str], start: Settings, report: Report = silent) -> None:
+        """Each name is a collection's, a study's or both. The starter is always published."""
+        wanted, collections, studies = {STARTER, *names}, collection_names(), study_names()
+        if unknown := wanted - {*collections, *studies}:
+            raise SkillRagError(f"There is no collection or study {min(unknown)!r} to publish.")
+        # Held open, so that what the owner indexes later is neither shown nor left to embed.
+        self._collections = {name: open_collection(name) for name in collections if name in wanted}
+        self._studies = [name for name in studies if name in wanted]
+        # By collection, the owner's own settings: the server's, and those of its studies.
+        self._offered = {name: [start] for name in self._collections}
+        for name in self._studies:
+            self._offer_settings_of(Study.open(name), collections)
+
+        chosen = [Settings.preset("paper"), *(it for its in self._offered.values() for it in its)]
+        self._most = {size: max(getattr(each, size) for each in chosen) for size in _SIZES}
+        self.max_k, self.max_rounds = self._most["k"], self._most["rounds"]
+        self.retrievers = tuple(dict.fromkeys([*WITHOUT_ENCODER, start.retriever]))
+        self.reranks = start.rerank
+        self._prepare(report)
+
+    def collection_names(self) -> list[str]:
+        return list(self._collections)
+
+    def study_names(self) -> list[str]:
+        return [name for name in study_names() if name in self._studies]
+
+    def collection(self, name: str) -> Collection:
+        check_choice("collection", name, tuple(self._collections))
+        return self._collections[name]
+
+    def collection_for(self, name: str, settings: Settings) -> Collection:
+        collection = self.collection(name)
+        for size, most in self._most.items():
+            if getattr(settings, size) > most:
+                raise SkillRagError(f"On this server, {size} is at most {most}.")
+        if len(settings.files) > MAX_FILES:
+            raise SkillRagError(f"On this server, a search names at most {MAX_FILES} files.")
+        offered = [each for each in self._offered[name] if each.encoder == settings.encoder]
+        if not offered:
+            raise SkillRagError("On this server, the encoder cannot be changed.")
+        if settings.retriever not in {*WITHOUT_ENCODER, *(each.retriever for each in offered)}:
+            raise SkillRagError(f"This server does not offer the {settings.retriever} retriever.")
+        if settings.rerank and not any(each.rerank for each in offered):
+            raise SkillRagError("This server does not offer reranking.")
+        return collection
+
+    def study(self, name: str) -> Study:
+        check_choice("study", name, tuple(self.study_names()))
+        return Study.open(name)
+
+    def may_show(self, message: str) -> bool:
+        return str(home()) not in message and not _PATH.search(message)
+
+    def explain(self, error: BaseException) -> str:
+        message = one_line(error)
+        if isinstance(error, SkillRagError) and self.may_show(message):
+            return message
+        print(f"skillrag: {message}", file=sys.stderr, flush=True)
+        return "Something went wrong on the server. Its log has the cause."
+
+    def _offer_settings_of(self, study: Study, stored: Sequence[str]) -> None:
+        name = study.setup.collection
+        if name in self._offered:
+            self._offered[name] += [study.trace(*key).settings for key in study.finished()[:1]]
+        elif name in stored:
+            raise SkillRagError(
+                f"The study {study.name!r} quotes the collection {name!r}: publish that too."
+            )
+
+    def _prepare(self, report: Report) -> None:
+        for name, collection in self._collections.items():
+            light = [Settings(retriever=retriever) for retriever in WITHOUT_ENCODER]
+            for settings in (*light, *self._offered[name]):
+                open_retriever(collection, replace(settings, files=()), report)
+        for name in self._studies:
+            if name != STARTER:
+                report(Progress(f"Drawing the maps of {name}"))
+                store_analysis(Study.open(name))

@@ -1,0 +1,1 @@
+"""What the tabs share: the page's context, studies on show, and common components."""

@@ -1,0 +1,36 @@
+"""Components that a script of ours draws with Plotly, from plain data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+
+from skillrag.analysis.maps.failure_map import FailureMap
+from skillrag.ui import bridge
+from skillrag.ui.display.map_data import point_groups
+from skillrag.ui.display.rendering import render, static_text
+from skillrag.ui.server.model_service import ModelService
+from skillrag.ui.server.routes import PLOTLY
+from skillrag.ui.shared.recordings import Recording
+
+
+def plotting_component(markup: str, scripts: Sequence[str], value: Any, **props: Any) -> gr.HTML:
+    """`markup` must be constant: if it changed, Gradio would remove the nodes drawn into it.
+
+    The scripts run as one, after `plotting.js`, once Plotly has loaded.
+    """
+    loaded = f"loadPlotly('{PLOTLY}').then(() => {{{static_text(*scripts)}\n}});"
+    return bridge.component(value, static_text("plotting.js") + loaded, markup, **props)
+
+
+def map_component(
+    failure_map: FailureMap | None, path: dict[str, Any], elem_id: str | None = None
+) -> gr.HTML:
+    """Its value is one `path_of`, or `{"paths": [{"name": ..., **path_of(...)}, ...]}`."""
+    markup, groups = '<div class="sr-map"></div>', point_groups(failure_map)
+    return plotting_component(markup, ["map.js"], path, elem_id=elem_id, groups=groups)
+
+
+def map_caption(recording: Recording, service: ModelService) -> str:
+    public = service.access.public
+    return render("map_caption", recording=recording, runtime=service.runtime, public=public)

@@ -1,0 +1,106 @@
+"""The page's controls for how a question is run."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import gradio as gr
+
+from skillrag.loop.methods import METHODS
+from skillrag.settings import ENCODERS, ROUTERS, Settings
+from skillrag.storage.home import STARTER
+from skillrag.ui.bridge import ACTION, refusing
+from skillrag.ui.server.access import Access
+from skillrag.ui.shared.retriever_status import RetrieverChoice, statuses
+
+_CALIBRATED = "as calibrated"
+_RERANKERS = {False: "none", True: "cross-encoder"}
+_LISTED_FILES = 1_000
+_RETRIEVAL = ("retriever", "rerank", "encoder", "files")
+
+
+class SettingsForm:
+    def __init__(self, start: Settings, access: Access) -> None:
+        self._start, self._access = start, access
+        with gr.Row():
+            self.collection = gr.Dropdown(
+                access.collection_names(), value=STARTER, label="Collection"
+            )
+            self.method = gr.Dropdown(list(METHODS), value="skill", label="Method")
+            self._fields: dict[str, Any] = {
+                "router": gr.Dropdown([_CALIBRATED, *ROUTERS], label="Router"),
+                "prober": gr.Dropdown(
+                    [("states and token probability", "full"), ("states alone", "states")],
+                    label="Prober",
+                ),
+            }
+        self._add_retrieval()
+        with gr.Row(equal_height=True):
+            self._fields["k"] = gr.Slider(1, access.max_k, step=1, label="Passages per round")
+            self._fields["rounds"] = gr.Slider(
+                1, access.max_rounds, step=1, label="Retrieval rounds"
+            )
+            with gr.Column(scale=0, min_width=190):
+                paper = gr.Button("The paper's settings", size="sm")
+                usual = gr.Button("Default settings", size="sm")
+        fields = list(self._fields.values())
+        for field, value in zip(fields, self._values(start), strict=True):
+            field.value = value
+        for button, settings in {paper: Settings.preset("paper"), usual: Settings()}.items():
+            offered = replace(settings, encoder=start.encoder) if access.public else settings
+            button.click(lambda it=offered: self._values(it), None, fields, **ACTION)
+
+    @property
+    def inputs(self) -> set[Any]:
+        return {self.collection, self.method, *self._fields.values()}
+
+    def settings(self, values: dict[Any, Any]) -> Settings:
+        chosen = {name: values[field] for name, field in self._fields.items()}
+        return replace(self._start, **_parsed(chosen))
+
+    def _add_retrieval(self) -> None:
+        fields, access = self._fields, self._access
+        with gr.Row():
+            fields["retriever"] = gr.Dropdown(list(access.retrievers), label="Retriever")
+            fields["rerank"] = gr.Dropdown(
+                list(_RERANKERS.values()), label="Reranking", visible=access.reranks
+            )
+            # Only the command line can name another model.
+            encoders = list(dict.fromkeys([*ENCODERS, self._start.encoder]))
+            fields["encoder"] = gr.Dropdown(encoders, label="Encoder", visible=not access.public)
+            fields["files"] = gr.Dropdown(
+                [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
+            )
+        status = gr.HTML(apply_default_css=False, elem_classes="sr-retriever-status")
+        self.collection.change(self._files_of, self.collection, fields["files"], **ACTION)
+        changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
+        inputs = [
+            gr.State(RetrieverChoice()),
+            self.collection,
+            *(fields[name] for name in _RETRIEVAL),
+        ]
+        gr.on(changes, self._status, inputs, status, **ACTION)
+
+    def _status(self, choice: RetrieverChoice, collection: str, *chosen: Any) -> Iterator[str]:
+        settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
+        yield from statuses(choice, self._access, collection, settings)
+
+    def _files_of(self, collection: str) -> Any:
+        with refusing(self._access):
+            labels = list(self._access.collection(collection).files())
+        # Any other file, or a folder, can be typed.
+        return gr.update(choices=labels[:_LISTED_FILES], value=[])
+
+    def _values(self, settings: Settings) -> list[Any]:
+        shown = {
+            "router": settings.router or _CALIBRATED,
+            "rerank": _RERANKERS[settings.rerank],
+            "files": list(settings.files),
+        }
+        return [shown.get(name, getattr(settings, name)) for name in self._fields]
+
+
+def _parsed(shown: dict[str, Any]) -> dict[str, Any]:
+    """The controls' values as `Settings` takes them."""
+    values = shown | {"rerank": shown["rerank"] == _RERANKERS[True], "files": shown["files"] or ()}
+    return values | {"router": None} if shown.get("router") == _CALIBRATED else values

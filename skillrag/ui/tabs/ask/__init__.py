@@ -1,0 +1,1 @@
+"""Ask a question, or replay a recorded one, beside the map."""

@@ -1,0 +1,125 @@
+"""Step 1: name a collection, add files to it, and see how they were cut up."""
+
+from functools import partial
+
+import gradio as gr
+
+from skillrag.corpus.store import collection_names, delete_collection, open_collection
+from skillrag.errors import SkillRagError
+from skillrag.ingest import limits
+from skillrag.retrieval.language import language_notice
+from skillrag.settings import checked_question
+from skillrag.storage.home import STARTER, checked_name
+from skillrag.ui.display.rendering import render
+from skillrag.ui.tabs.data import uploads
+from skillrag.ui.tabs.data.state import DataTabState
+from skillrag.ui.tabs.data.uploads import Upload
+from skillrag.ui.tabs.data.views import DataViews, Updates, paged
+
+_FILES_SHOWN = 10
+_CHUNKS_SHOWN = 6
+_HITS = 30
+
+
+def add_step(views: DataViews) -> None:
+    with gr.Row():
+        with gr.Column(scale=2, min_width=300):
+            views.name.render()
+            views.view("collections", "documents", _collections)
+        with gr.Column(scale=3, min_width=300):
+            views.html("drop-documents", render("data/drop_documents", limits=limits))
+    views.view("indexed", "documents", lambda state: _outcome(state, views))
+    with gr.Row(elem_id="data-browser"):
+        with gr.Column(scale=2, min_width=300):
+            views.view("files", "documents", _files)
+        with gr.Column(scale=3, min_width=300):
+            query = gr.Textbox(
+                label="Search the chunks", placeholder="Words from your documents", max_lines=1
+            )
+            views.view("chunks", "documents", _chunks)
+
+    def choose(state: DataTabState, *, key: str) -> Updates:
+        state.name = checked_name(key, "collection")
+        return {views.name: state.name}
+
+    def browse(state: DataTabState, *, key: str) -> Updates:
+        state.file, state.query, state.first["chunks"] = key, "", 0
+        return {query: ""}
+
+    views.outputs.append(query)
+    views.on(query.change, _search, query)
+    views.actions(
+        collection=choose,
+        browse=browse,
+        add_documents=_add,
+        remove_document=_remove,
+        delete_collection=_delete,
+    )
+
+
+def _add(state: DataTabState, *, files: list[Upload]) -> None:
+    state.check_idle("index")
+    uploads.check_changeable(state.name)
+    if not files:
+        raise SkillRagError("There are no files in that, apart from hidden ones.")
+    if len(files) > limits.FILES:
+        raise SkillRagError(f"That is more than {limits.FILES:,} files: choose a smaller folder.")
+    state.start("index", state.name, "Copying", partial(uploads.add, state.name, files))
+
+
+def _remove(state: DataTabState, *, key: str) -> None:
+    state.check_idle("index")
+    uploads.check_changeable(state.name)
+    if key not in open_collection(state.name).files():
+        raise SkillRagError(f"The collection {state.name!r} has no file {key!r}.")
+    state.start("index", state.name, f"Removing {key}", partial(uploads.remove, state.name, key))
+
+
+def _delete(state: DataTabState, *, key: str) -> None:
+    state.check_idle("index")
+    delete_collection(key)
+    state.tasks.pop("index", None)
+
+
+def _search(state: DataTabState, query: str | None) -> None:
+    state.query = checked_question(query) if query and query.strip() else ""
+    state.first["chunks"] = 0
+
+
+def _collections(state: DataTabState) -> str:
+    names = collection_names()
+    deletable = state.name in names and state.name != STARTER
+    return render("data/collections", names=names, chosen=state.name, deletable=deletable)
+
+
+def _outcome(state: DataTabState, views: DataViews) -> str:
+    task = state.task("index", checked_name(state.name, "collection"))
+    collection, runtime = state.collection(), views.context.service.runtime
+    notice = collection and runtime and language_notice(collection, runtime.model.info.name)
+    return render("data/indexed", task=task, notice=notice)
+
+
+def _files(state: DataTabState) -> str:
+    collection = state.collection()
+    files = collection.files() if collection else {}
+    page = paged(state, "files", list(files.items()), _FILES_SHOWN)
+    return render(
+        "data/files",
+        page=page,
+        shown=None if state.query else _file_shown(state, files),
+        changeable=state.name != STARTER,
+        uploaded={label for label, _ in page.items if uploads.uploaded_copy(state.name, label)},
+    )
+
+
+def _chunks(state: DataTabState) -> str:
+    if (collection := state.collection()) is None:
+        return ""
+    file = _file_shown(state, collection.files())
+    hits = collection.search(state.query, _HITS) if state.query else collection.passages_of(file)
+    page = paged(state, "chunks", hits, _CHUNKS_SHOWN)
+    return render("data/chunks", page=page, file=file, query=state.query)
+
+
+def _file_shown(state: DataTabState, files: dict[str, int]) -> str:
+    return state.file if state.file in files else next(iter(files), "")

@@ -1,0 +1,89 @@
+"""Step 2: the questions, from a file, pasted, or taken from marks or an earlier study."""
+
+from dataclasses import replace
+
+import gradio as gr
+
+from skillrag.corpus.collection import Collection
+from skillrag.datasets import starter
+from skillrag.errors import SkillRagError
+from skillrag.ingest.questions import pasted_questions
+from skillrag.storage.home import STARTER
+from skillrag.study.marks import marked_questions, with_marks
+from skillrag.study.store import Study
+from skillrag.trace import Question
+from skillrag.ui.display.rendering import render
+from skillrag.ui.tabs.data.plans import study_progress
+from skillrag.ui.tabs.data.state import DataTabState
+from skillrag.ui.tabs.data.uploads import Upload, questions_in
+from skillrag.ui.tabs.data.views import DataViews, paged
+
+_SHOWN = 10
+
+
+def add_step(views: DataViews) -> None:
+    with gr.Row(equal_height=True):
+        with gr.Column(min_width=300):
+            views.html("drop-questions", render("data/drop_questions"))
+        with gr.Column(min_width=300):
+            pasted = gr.Textbox(label="Or paste questions, one a line", lines=4, max_lines=8)
+            use = gr.Button("Use these questions", size="md", scale=0)
+    views.view("questions", "questions", _preview)
+    views.on(use.click, _paste, pasted)
+    views.actions(
+        add_questions=_upload,
+        marked_questions=_from_marks,
+        study_questions=_from_study,
+    )
+
+
+def resolved(state: DataTabState, collection: Collection) -> tuple[list[Question], list[str]]:
+    """The questions with passage ids for support, and what could not be matched."""
+    key = (state.questions, collection.digest)
+    if state.resolved[0] != key:
+        notices: list[str] = []
+        state.resolved = key, collection.resolved(state.questions, notices.append), notices
+    return state.resolved[1:]
+
+
+def _upload(state: DataTabState, *, files: list[Upload]) -> None:
+    if len(files) != 1:
+        raise SkillRagError("Give one file of questions.")
+    _take(state, questions_in(files[0]), files[0].name)
+
+
+def _paste(state: DataTabState, text: str | None) -> None:
+    _take(state, pasted_questions(text or ""), "the pasted text")
+
+
+def _from_marks(state: DataTabState) -> None:
+    # Marks are laid over a study when it is read, so that later ones count too.
+    marked = marked_questions(state.name)
+    bare = [replace(each, answers=(), support=(), wrong_answers=()) for each in marked]
+    _take(state, bare, "your marks")
+
+
+def _from_study(state: DataTabState, *, key: str) -> None:
+    is_starter = key == STARTER
+    questions = starter.questions("test") if is_starter else Study.open(key).questions()
+    _take(state, questions, key)
+
+
+def _take(state: DataTabState, questions: list[Question], origin: str) -> None:
+    state.questions, state.origin, state.first["questions"] = questions, origin, 0
+
+
+def _preview(state: DataTabState) -> str:
+    collection = state.collection()
+    questions, notices = resolved(state, collection) if collection else (state.questions, [])
+    questions = with_marks(questions, state.name)
+    studies = [each.name for each in study_progress() if each.collection == state.name]
+    return render(
+        "data/questions",
+        questions=questions,
+        page=paged(state, "questions", questions, _SHOWN),
+        collection=collection,
+        notices=notices,
+        marked=len(marked_questions(state.name)),
+        studies=[STARTER] * (state.name == STARTER) + studies,
+    )

@@ -1,0 +1,92 @@
+"""What one open page holds on this tab."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from skillrag.corpus.collection import Collection
+from skillrag.corpus.store import collection_names, open_collection
+from skillrag.diagnosis.breakdown import Breakdown
+from skillrag.errors import SkillRagError
+from skillrag.storage.home import STARTER
+from skillrag.tasks import Report, Task
+from skillrag.trace import Question
+
+STEPS = {
+    "documents": "Documents",
+    "questions": "Questions",
+    "retrieval": "Retrieval",
+    "study": "Study",
+    "causes": "Why it failed",
+}
+FIRST_NAME = "my-documents"
+_QUICK_SECONDS = 0.3
+_Result = TypeVar("_Result")
+
+
+@dataclass(eq=False)
+class DataTabState:
+    step: str = "documents"
+    problem: str | None = None
+    """Why the last thing that was asked for was refused."""
+    name: str = FIRST_NAME
+    """The collection's. It may not exist yet."""
+    file: str = ""
+    query: str = ""
+    first: dict[str, int] = field(default_factory=dict)
+    """By list, the first item on show."""
+
+    questions: list[Question] = field(default_factory=list)
+    """As they were given: without marks, and with their support as written."""
+    origin: str = ""
+    resolved: tuple[object, list[Question], list[str]] = (None, [], [])
+    """What the support was last matched from, and the result: matching is slow."""
+    compared_k: int = 0
+
+    study: str = STARTER
+    started: Task[object] | None = None
+    """The study to show when it ends."""
+    ran: str = ""
+    run: str | None = None
+    group: str = ""
+    """Whose questions are listed: a cause, a piece of advice, or the answers not judged."""
+    breakdown: Breakdown | None = None
+    """The one on show."""
+
+    tasks: dict[str, Task[Any]] = field(default_factory=dict)
+    """By kind of work, the latest."""
+    sent: dict[int, str] = field(default_factory=dict)
+    """What each view shows, so that only changes travel."""
+
+    def collection(self) -> Collection | None:
+        return open_collection(self.name) if self.name in collection_names() else None
+
+    def ready(self) -> Collection:
+        """The collection, once there are documents and questions."""
+        if (collection := self.collection()) is None:
+            raise SkillRagError("Add documents first, in step 1.")
+        if not self.questions:
+            raise SkillRagError("Add questions first, in step 2.")
+        return collection
+
+    def task(self, kind: str, subject: object) -> Task[Any] | None:
+        task = self.tasks.get(kind)
+        return task if task and task.subject == subject else None
+
+    def start(
+        self, kind: str, subject: object, doing: str, work: Callable[[Report], _Result]
+    ) -> Task[_Result]:
+        """In place of any earlier work of its kind."""
+        self.stop(kind)
+        task = self.tasks[kind] = Task(doing, lambda it: work(it.report_or_stop), subject)
+        # Quick work is shown done, without a flash of progress.
+        task.wait(_QUICK_SECONDS)
+        return task
+
+    def stop(self, kind: str) -> None:
+        if kind in self.tasks:
+            self.tasks[kind].stop()
+
+    def check_idle(self, kind: str) -> None:
+        if (task := self.tasks.get(kind)) and task.running:
+            raise SkillRagError(f"{task.progress.doing}: try again when that is done.")

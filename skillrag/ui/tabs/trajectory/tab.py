@@ -1,0 +1,211 @@
+"""The trajectory tab: open any run, mark it, fork it, and set it beside others."""
+
+import html
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import gradio as gr
+
+from skillrag.errors import SkillRagError
+from skillrag.storage.home import STARTER
+from skillrag.study.live_runs import LiveRun
+from skillrag.ui import bridge
+from skillrag.ui.bridge import ACTION, refusing
+from skillrag.ui.display.map_data import point_groups
+from skillrag.ui.display.rendering import static_text
+from skillrag.ui.shared.context import AppContext, RunToOpen
+from skillrag.ui.shared.plotting import map_caption, map_component
+from skillrag.ui.shared.recordings import Recording
+from skillrag.ui.tabs.trajectory import actions
+from skillrag.ui.tabs.trajectory.comparison import RunComparison
+from skillrag.ui.tabs.trajectory.links import Link, parse_link
+from skillrag.ui.tabs.trajectory.view import PAPERS_CASE, ComparisonView
+
+_Updates = dict[Any, Any]
+
+
+@dataclass
+class _State:
+    view: ComparisonView | None = None
+    study: str = STARTER
+    """The one last opened, even if that failed."""
+    drawn: Recording | None = None
+    """The study whose points the map holds."""
+    listed: tuple[str, int] | None = None
+    """The study whose questions the picker holds, and how many."""
+    reveal: str = ""
+
+
+class TrajectoryTab:
+    def __init__(self, context: AppContext) -> None:
+        self._context, self._access = context, context.service.access
+        state = gr.State(_State())
+        with gr.Row(equal_height=True):
+            self._picker = gr.Dropdown(
+                [],
+                label="Recorded question",
+                container=False,
+                scale=8,
+                min_width=300,
+                elem_id="trajectory-picker",
+            )
+            case = gr.Button("The paper's case", min_width=160, elem_id="papers-case")
+        self._head = bridge.component(
+            "", static_text("reveal.js", "address.js"), elem_id="trajectory-head"
+        )
+        with gr.Row(elem_id="trajectory-body"):
+            with gr.Column(scale=2, min_width=320):
+                # A list, so that a frame carries only the column that has changed.
+                markup = '<div class="sr-columns">${value.join("")}</div>'
+                script = static_text("reveal.js", "disclosures.js")
+                self._columns = bridge.component([], script, markup, elem_id="columns")
+            with gr.Column(scale=1, min_width=320, elem_id="trajectory-side"):
+                self._confidence = gr.HTML(apply_default_css=False, elem_id="confidence")
+                self._map = map_component(None, {}, elem_id="trajectory-map")
+                self._caption = gr.HTML(apply_default_css=False)
+        markup = '<dialog class="sr-dialog" aria-label="Fork"></dialog>'
+        script = static_text("download.js", "fork_dialog.js")
+        self._dialog = bridge.component({}, script, markup, elem_id="fork")
+
+        sources = [self._head, self._columns, self._map]
+        shown = [*sources, self._picker, self._confidence, self._caption]
+        forward = [*shown, context.study, context.tabs]
+        context.page.load(self._load, state, forward, **ACTION)
+        context.opened.change(self._opened, [state, context.opened], forward, **ACTION)
+        # Two events: what only one frame of a stream says may be overtaken by the next frame.
+        case.click(self._open_case, state, forward, **ACTION).then(
+            self._complete_case, state, shown, **ACTION
+        )
+        context.study.change(self._study_chosen, [state, context.study], shown, **ACTION)
+        self._picker.select(self._picked, [state, self._picker], shown, **ACTION)
+        self._picker.focus(self._questions, state, self._picker, **ACTION)
+        outputs = [*shown, self._dialog]
+        bridge.listen([*sources, self._dialog], actions.ACTIONS, state, outputs, self._act)
+
+    def _load(self, state: _State, request: gr.Request) -> Any:
+        if link := parse_link(urlencode(dict(request.query_params))):
+            return self._bring_forward(state, link)
+        return gr.skip() if state.view else self._open(state, Link(STARTER))
+
+    def _opened(self, state: _State, opened: RunToOpen | None) -> Any:
+        if opened is None:
+            return gr.skip()
+        link = Link(opened.study, opened.question_id, (opened.run,))
+        return self._bring_forward(state, link, opened.live)
+
+    def _study_chosen(self, state: _State, study: str) -> Any:
+        return gr.skip() if study == state.study else self._open(state, Link(study))
+
+    def _picked(self, state: _State, question_id: str | None) -> Any:
+        return self._open(state, Link(state.study, question_id)) if question_id else gr.skip()
+
+    def _open_case(self, state: _State) -> _Updates:
+        return self._bring_forward(state, Link(PAPERS_CASE.study, PAPERS_CASE.question_id))
+
+    def _complete_case(self, state: _State) -> Iterator[_Updates]:
+        """Recorded where the study has the runs, and else live."""
+        if view := state.view:
+            with refusing(self._access):
+                steps = (step for run in PAPERS_CASE.runs for step in view.comparison.show(run=run))
+                yield from self._frames(state, view, steps)
+
+    def _act(self, handler: bridge.Handler, state: _State) -> Iterator[_Updates]:
+        try:
+            if (view := state.view) is None:
+                raise SkillRagError("The server no longer knows this page: load it again.")
+            match handler(view.comparison):
+                case Link() as link:
+                    yield self._open(state, link, reveal=True)
+                case dict() as value:
+                    yield self._to_dialog(**value)
+                case steps:
+                    yield from self._frames(state, view, steps or ())
+        except SkillRagError as error:
+            gr.Warning(html.escape(self._access.explain(error)))
+            yield self._to_dialog()
+
+    def _frames(
+        self, state: _State, view: ComparisonView, steps: Iterable[None]
+    ) -> Iterator[_Updates]:
+        """One for each step of a change to the view, for as long as it is the one on show."""
+        sent: _Updates = {}
+        for _ in steps:
+            if state.view is view:
+                frame = self._frame(state, view)
+                changed = {part: it for part, it in frame.items() if it != sent.get(part)}
+                yield changed | {self._columns: frame[self._columns]}
+                sent = frame
+        # Another action's frame may have overtaken this one's, so end on one that is still true.
+        last = None
+        while state.view and (frame := self._frame(state, state.view)) != last:
+            yield dict(last := frame)
+
+    def _bring_forward(self, state: _State, link: Link, live: LiveRun | None = None) -> _Updates:
+        updates = self._open(state, link, reveal=True, live=live)
+        if link.study in (names := self._access.study_names()):
+            updates[self._context.study] = gr.update(choices=names, value=link.study)
+        return updates | {self._context.tabs: gr.update(selected="trajectory")}
+
+    def _open(
+        self, state: _State, link: Link, reveal: bool = False, live: LiveRun | None = None
+    ) -> _Updates:
+        if state.view:
+            state.view.comparison.stop()
+        if link.study in self._access.study_names():
+            state.study = link.study
+        try:
+            comparison = RunComparison.open(link, self._context.service, live)
+        except SkillRagError as error:
+            return self._failed(state, error)
+        view = state.view = ComparisonView(comparison)
+        state.reveal = secrets.token_hex(4) if reveal else ""
+        updates = self._frame(state, view)
+        updates[self._picker] = self._questions(state, value=comparison.question.id or None)
+        if state.drawn is not comparison.recording:
+            state.drawn = comparison.recording
+            updates[self._map] = gr.update(
+                value=updates[self._map], groups=point_groups(comparison.recording.map)
+            )
+        return updates | {self._caption: map_caption(comparison.recording, self._context.service)}
+
+    def _failed(self, state: _State, error: SkillRagError) -> _Updates:
+        """The error in place of the runs, with the study's questions still there to pick from."""
+        state.view = state.drawn = None
+        why = html.escape(self._access.explain(error))
+        return {
+            self._head: f'<p class="sr-message sr-bad" role="alert">{why}</p>',
+            self._picker: self._questions(state, value=None),
+            self._columns: [],
+            self._map: gr.update(value={}, groups=point_groups(None)),
+            self._confidence: "",
+            self._caption: "",
+        }
+
+    def _frame(self, state: _State, view: ComparisonView) -> _Updates:
+        return {
+            self._head: view.head(state.reveal),
+            self._columns: view.columns(),
+            self._confidence: view.confidence(),
+            self._map: view.paths(),
+        }
+
+    def _to_dialog(self, **value: object) -> _Updates:
+        # An equal value would go unnoticed, as when the same form is opened twice.
+        return {self._dialog: {**value, "nonce": secrets.token_hex(4)}}
+
+    def _questions(self, state: _State, **changes: Any) -> Any:
+        """For the picker, unless it has them. A running study keeps adding some."""
+        try:
+            study = self._access.study(state.study)
+            finished = {id_ for id_, _ in study.finished()}
+            if state.listed == (study.name, len(finished)):
+                return gr.update(**changes)
+            questions = [each for each in study.questions() if each.id in finished]
+        except SkillRagError:
+            questions = []
+        state.listed = state.study, len(questions)
+        choices = [(f"{each.id} · {each.question[:200]}", each.id) for each in questions]
+        return gr.update(choices=choices, **changes)
