@@ -1,6 +1,6 @@
 """A study's table and map as plain data. The browser does the filtering, sorting and drawing."""
 
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import lru_cache
 from typing import Any
 
@@ -78,5 +78,5 @@ def _map(recording: Recording, layer: int, projection: str) -> dict[str, Any]:
         "sketch": np.rint(100 * sketch).astype(int).tolist(),
         "density": landmarks.density(points),
         "keywords": landmarks.keywords(points, [each.trace.question for each in failures]),
-        "trustworthiness": trustworthiness(vectors, points),
+        "trustworthiness": asdict(trustworthiness(vectors, points)),
     }
