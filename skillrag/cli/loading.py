@@ -21,15 +21,14 @@ from skillrag.trace import Question
 def questions_from(
     path: str, limit: int | None, split: Literal["train", "test"] = "test"
 ) -> list[Question]:
-    return (starter.questions(split) if path == STARTER else read_questions(Path(path), note))[
-        :limit
-    ]
+    questions = starter.questions(split) if path == STARTER else read_questions(Path(path), note)
+    return questions[:limit]
 
 
 def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:
     """The model, with what the user should know about it and about these collections."""
     with progress_bar() as report:
-        runtime = Runtime.load(arguments.model, arguments.precision, report)
+        runtime = Runtime.load(arguments.model, arguments.precision, report, arguments.device)
     _introduce(runtime, collections)
     return runtime
 
@@ -44,7 +43,9 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
         from skillrag.model.cluster.placement import start_workers
 
         with progress_bar() as report:
-            model = start_workers(arguments.model, arguments.precision, report, note)
+            model = start_workers(
+                arguments.model, arguments.precision, report, note, arguments.device
+            )
         loaded = model.workers[0].model
         reason = f"{loaded.reason} Ray workers: {len(model.workers)}."
         runtime = Runtime(model, reason, loaded.notices)

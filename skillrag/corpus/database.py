@@ -15,6 +15,7 @@ from skillrag.corpus.versions import stored_at
 from skillrag.errors import SkillRagError
 from skillrag.ingest.chunks import Chunking
 from skillrag.ingest.counting import check_count
+from skillrag.storage.database import sqlite_uri
 from skillrag.trace import Metadata, Passage
 
 _FILE = "passages.sqlite"
@@ -61,7 +62,7 @@ class StoredPassages(Sequence[Passage]):
         self._stored = stored_at(version.parent)
         # One connection, opened now, outlives the deletion of its file by a later update.
         self._connection = sqlite3.connect(
-            f"{(version / _FILE).as_uri()}?mode=ro&immutable=1", uri=True, check_same_thread=False
+            f"{sqlite_uri(version / _FILE)}?mode=ro&immutable=1", uri=True, check_same_thread=False
         )
         self.close = weakref.finalize(self, self._connection.close)
         self._lock = Lock()
