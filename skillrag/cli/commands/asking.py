@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 from skillrag.cli.arguments import Commands, add_collection, add_model_flags, count, settings_from
@@ -9,6 +10,7 @@ from skillrag.cli.loading import runtime_from
 from skillrag.cli.ready import ready_collection
 from skillrag.cli.terminal import progress_bar, show_run
 from skillrag.loop.methods import METHODS
+from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
 
 
@@ -52,7 +54,8 @@ def serve(arguments: Namespace) -> None:
             access = Published(names, settings, report)
         print(f"Public mode. Collections: {', '.join(access.collection_names())}.", end=" ")
         print(f"Studies: {', '.join(access.study_names())}.")
-    service, password = ModelService(access=access), os.environ.get("SKILLRAG_PASSWORD", "")
+    service = ModelService(partial(Runtime.load, device=arguments.device), access)
+    password = os.environ.get("SKILLRAG_PASSWORD", "")
     page = build_page(service, settings)
     url = launch(page, access, address, password, arguments.open)
     guarded = ", behind a password" if password else ""

@@ -72,7 +72,7 @@ class ModelService:
             if runtime.on_cuda and not runtime.calibration:
                 self._calibrate(runtime, task)
 
-        self._prepare("RetrieverChoice a model for this hardware", work)
+        self._prepare("Choosing a model for this hardware", work)
 
     def follow(
         self, run: Generator[_Item, None, None], wanted: Callable[[], bool]
