@@ -24,9 +24,24 @@ def forked(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Progr
         check_choice("skill", fork.skill, tuple(SKILLS))
         if not fork.round:
             raise SkillRagError("A skill repairs a failed attempt: fork a later round.")
+        if not SKILLS[fork.skill].repair and (fork.query or fork.pin):
+            raise SkillRagError(
+                f"{fork.skill} ends the run without a search: clear the query and the pinned "
+                "passages, or choose another skill."
+            )
     if _edits(fork) and not fork.round and trace.rounds[0].closed_book:
         raise SkillRagError("The closed-book round has no search to change: fork the next one.")
-    return _run(replace(pipeline, fork=fork), trace, fork, trace_id)
+    return _run(replace(pipeline, fork=_inheriting(fork, trace)), trace, fork, trace_id)
+
+
+def _inheriting(fork: Fork, trace: Trace) -> Fork:
+    """What an earlier fork dropped stays out, unless this one was offered it and let it back in."""
+    if not (earlier := trace.fork) or fork.round < earlier.round:
+        return fork
+    redone = trace.rounds[fork.round : fork.round + 1] if fork.round == earlier.round else ()
+    offered = {passage.id for round_ in redone for passage in round_.set_aside}
+    freed = offered | {passage.id for passage in fork.pin} | set(fork.drop)
+    return replace(fork, drop=(*fork.drop, *(id_ for id_ in earlier.drop if id_ not in freed)))
 
 
 def _edits(fork: Fork) -> bool:
@@ -51,14 +66,15 @@ def _run(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Program
     if skill in SKILLS and not repair:
         return (yield from finish(pipeline, question, trace.method, trace_id, kept))
 
-    builder, failure = RoundBuilder(pipeline, kept), Failure(question, tuple(kept))
+    builder, failure = RoundBuilder(pipeline, kept, fork.query), Failure(question, tuple(kept))
 
     def gather() -> Program[None]:
         yield from builder.pin()
-        if repair and not fork.query:
+        if repair:
             yield from repair(failure, builder)
-        else:
-            yield from plain_search(builder, failure, trace.method, fork.query)
+        # A skill whose reply was malformed has searched for nothing, not even the edited query.
+        if not repair or builder.edited_query:
+            yield from plain_search(builder, failure, trace.method)
 
     kept.append((yield from run_round(builder, question, skill, gather())))
     return (yield from solve(pipeline, question, trace.method, trace_id, kept))

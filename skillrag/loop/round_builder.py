@@ -35,8 +35,12 @@ class RoundSetup:
 class RoundBuilder:
     """What a skill may do: ask the model, note what it said, and search."""
 
-    def __init__(self, setup: RoundSetup, earlier: Sequence[Round]) -> None:
+    def __init__(
+        self, setup: RoundSetup, earlier: Sequence[Round], query: str | None = None
+    ) -> None:
         self.setup = setup
+        self.edited_query = query
+        """Takes the place of the round's first query, and is None once it has."""
         self.steps: list[Search | Note] = []
         self._findings: list[str] = []
         self.readings: list[Reply] = []
@@ -58,16 +62,21 @@ class RoundBuilder:
 
     def is_new(self, query: str) -> bool:
         """Whether the query has something to search for that was not searched for just so."""
+        if self.edited_query:
+            return True
         asked = [query for round_ in self._earlier for query in round_.queries]
         asked += [search.query for search in self._searches()]
         return set(terms(query)) not in [set(), *(set(terms(old)) for old in asked)]
 
     def search(self, query: str, count: int | None = None) -> Program[list[Passage]]:
         """Add the best `count` passages that are not evidence already, and return them."""
+        query, count = self._edited(query), count or self.setup.settings.k
         hits = self._hits(query)
-        return (
-            yield from self._add(query, hits, self._unseen(hits)[: count or self.setup.settings.k])
-        )
+        unseen = self._unseen(hits)
+        # A dropped passage gives up its place, and is listed so that it can be let back in.
+        self._aside += [self._fitted(hit) for hit in unseen[:count] if hit.id in self._barred]
+        allowed = [hit for hit in unseen if hit.id not in self._barred]
+        return (yield from self._add(query, hits, allowed[:count]))
 
     def found_again(self) -> list[Passage]:
         """The earlier evidence that is among the latest search's best `k` hits."""
@@ -77,9 +86,10 @@ class RoundBuilder:
 
     def look_up(self, query: str) -> Program[list[Passage]]:
         """The few passages on the query's own subject, new or not. The new join the evidence."""
+        is_new, query = self.is_new(query), self._edited(query)
         hits, k = self._hits(query), self.setup.settings.k
         allowed = [hit for hit in hits if hit.id not in self._barred]
-        if self.is_new(query):
+        if is_new:
             chosen = on_subject(query, allowed, k)
             yield from self._add(query, hits, self._unseen(chosen))
         else:
@@ -116,16 +126,20 @@ class RoundBuilder:
             # With nothing found this is the closed-book attempt again, and is judged as strictly.
             verdict=self.setup.gate.judge(whole, closed_book=not passages),
             cost=reply.cost,
-            set_aside=tuple(self._aside),
+            set_aside=tuple({passage.id: passage for passage in self._aside}.values()),
             states=whole.states,
         )
+
+    def _edited(self, query: str) -> str:
+        query, self.edited_query = self.edited_query or query, None
+        return query
 
     def _searches(self) -> list[Search]:
         return [step for step in self.steps if isinstance(step, Search)]
 
     def _hits(self, query: str) -> list[Passage]:
         settings = self.setup.settings
-        depth = max(RANKING_DEPTH, settings.max_passages + len(self._evidence))
+        depth = max(RANKING_DEPTH, settings.max_passages + len(self._evidence) + len(self._barred))
         return self.setup.retriever.search(query, depth)
 
     def _unseen(self, passages: Sequence[Passage]) -> list[Passage]:

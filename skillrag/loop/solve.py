@@ -51,14 +51,12 @@ def solve(
     return (yield from finish(pipeline, question, method_name, trace_id, rounds))
 
 
-def plain_search(
-    builder: RoundBuilder, failure: Failure, method_name: str, query: str | None = None
-) -> Program[object]:
+def plain_search(builder: RoundBuilder, failure: Failure, method_name: str) -> Program[object]:
     """With no skill: the question, and after that the question plus the failed attempt."""
     retried = failure.rounds and not failure.last.closed_book
-    usual = " ".join([failure.question, *(failure.last.text.split() if retried else [])])
+    query = " ".join([failure.question, *(failure.last.text.split() if retried else [])])
     wide = METHODS[method_name].wide
-    return builder.search(query or usual, builder.setup.settings.max_passages if wide else None)
+    return builder.search(query, builder.setup.settings.max_passages if wide else None)
 
 
 def run_round(

@@ -36,6 +36,39 @@ def test_an_edited_query_replaces_the_rounds_own():
     assert (forked.rounds[1].queries, forked.answer) == (("Oda Lind",), "Tromso")
 
 
+def test_an_edited_query_leaves_the_rounds_skill_at_work():
+    say = script(knows("Tromso", "Tromso"), ["focus"], focus=" It.\nMissing: Oda Lind youth")
+    original = run(say, HOPS)
+    forked, _ = branch(original, Fork(2, query="Oda Lind"), say)
+    before, after = original.rounds[2], forked.rounds[2]
+    assert (after.skill, after.queries) == ("focus", ("Oda Lind",))
+    assert before.set_aside and after.set_aside == before.set_aside
+
+
+@pytest.mark.parametrize(
+    ("plan", "queries"),
+    [("1. Who made Red Ferry?\n2. Who raised #1?", 2), ("No plan at all.", 1)],
+)
+def test_forced_decompose_plans_and_then_searches_for_the_edited_query(plan, queries):
+    say = script(knows("Tromso", "Tromso"), plan=plan)
+    forked, _ = branch(run(SAY, HOPS), Fork(2, "decompose", "Oda Lind"), say)
+    redone = forked.rounds[2]
+    assert "plan" in redone.steps[0].label.lower()
+    assert (redone.queries[0], len(redone.queries)) == ("Oda Lind", queries)
+
+
+def test_a_dropped_passage_takes_no_slot_and_stays_out_of_forks_of_the_fork():
+    def read(trace):
+        return {passage.id for each in trace.rounds for passage in each.passages}
+
+    first, _ = branch(run(SAY, HOPS, "probing", k=1), Fork(1, drop=("film",)), k=1)
+    assert [len(each.passages) for each in first.rounds] == [0, 1, 2, 3]
+    second, _ = branch(first, Fork(2, query="Red Ferry film"), k=1)
+    third, _ = branch(second, Fork(3), k=1)
+    assert "film" not in read(second) | read(third)
+    assert "film" in read(branch(first, Fork(1), k=1)[0])
+
+
 def test_a_pinned_passage_is_read_and_outlasts_the_budget():
     forked, _ = branch(run(SAY, HOPS), Fork(1, pin=(LIND,)), rounds=1)
     assert (forked.rounds[1].queries, forked.answer) == ((HOPS,), "Tromso")
@@ -73,6 +106,7 @@ def test_forcing_exit_abstains_even_after_an_accepted_attempt():
         (Fork(0, skill="focus"), "later round"),
         (Fork(1, skill="guess"), "Unknown skill"),
         (Fork(1, query=" "), "blank"),
+        (Fork(2, skill="exit", query="Oda Lind"), "without a search"),
     ],
 )
 def test_a_fork_that_makes_no_sense_is_refused(fork, message):
