@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skillrag.calibration.routing_labels import EXIT, LabelledFailure
 from skillrag.corpus.collection import Collection
-from skillrag.grading.scoring import score
+from skillrag.grading.matching import states
 from skillrag.loop.routers import TrainedRouter
 from skillrag.loop.signals import signals
 from skillrag.loop.skills import SKILLS
@@ -44,10 +45,11 @@ def hidden_support_cases(
     )
     if not rest:
         return
-    lacking = Collection.in_memory(collection.name, rest)
+    lacking = Collection.in_memory(collection.name, rest, collection.bm25.version)
     for question in (each for each in questions if each.support and each.answers):
         hits = open_retriever(lacking, settings).search(question.question, _CHECKED_HITS)
-        if not any(score(f"{hit.title} {hit.text}", question.answers).acc for hit in hits):
+        pairs = product((f"{hit.title} {hit.text}" for hit in hits), question.answers)
+        if not any(states(text, answer, question.question) for text, answer in pairs):
             seen = signals(question.question, hits[: settings.k], lacking)
             yield Case(LabelledFailure(question.question, lacks_answer=True), seen)
 

@@ -11,7 +11,7 @@ class Judgement:
     right: bool | None
     """None where the judge cannot tell, or there is no reference: `basis` says which."""
     score: float | None
-    """From 0 to 1, how likely a person is to accept the answer. None without a reference."""
+    """How likely a person is to accept it: 0 or 1 by a rule or a mark, None with no reference."""
     reason: str
     basis: Basis = "rule"
 

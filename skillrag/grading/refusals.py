@@ -22,6 +22,8 @@ _REFUSING = regex.compile(
     regex.VERBOSE,
 )
 _CLAUSE = regex.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+|,?\s+(?=but\b|however\b)|，(?=但)")
+# "I Can't Help Myself" is a song.
+_TITLE = regex.compile(r"\b(?:I|We) \p{Lu}[\p{Ll}']+ \p{Lu}\p{Ll}")
 _COURTESY = regex.compile(
     r"\b(?:sorry|apologi[sz]e|please|could you|can you|you (?:may|might) want|as an ai)\b|抱歉"
 )
@@ -29,7 +31,7 @@ _COURTESY = regex.compile(
 
 def is_refusal(answer: str) -> bool:
     """It declines and offers nothing else: "I am not sure, but 1932" is an answer."""
-    clauses = _CLAUSE.split(answer.strip().lower().replace("’", "'"))
+    clauses = _CLAUSE.split(_TITLE.sub("", answer.strip().replace("’", "'")).lower())
     rest = [clause for clause in clauses if not _REFUSING.search(clause)]
     return len(rest) < len(clauses) and all(
         _COURTESY.search(clause) or not clause.strip() for clause in rest

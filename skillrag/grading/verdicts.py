@@ -1,19 +1,19 @@
 """An attempt, or a whole run, against what is known about its question. A mark always wins."""
 
-import unicodedata
 from functools import lru_cache
+from statistics import fmean
 
 import regex
 
 from skillrag.grading.judgement import NO_REFERENCE, Judgement
 from skillrag.grading.matching import match
 from skillrag.grading.refusals import REFUSAL, is_refusal
+from skillrag.grading.tokens import plain
 from skillrag.trace import Question, Trace
 
-JUDGE = 1
+JUDGE = 2
 """Raise it when a verdict could change, so that results made from verdicts are made again."""
 
-_TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
 _ORNAMENT = regex.compile(r"""^[\s"'`]*(?:(?:a|an|the) (?=\w))?|[\s"'`.,!?。]+$""")
 
 
@@ -24,8 +24,7 @@ def judgement(answer: str, question: Question) -> Judgement:
         return Judgement.certain(False, "This answer was marked wrong.", "mark")
     if key and key in map(answer_key, question.answers):
         return Judgement.certain(True, "It is the same as a known answer.")
-    # "It cannot be determined" may be what the reference says too.
-    if is_refusal(answer) and not any(map(is_refusal, question.answers)):
+    if is_refusal(answer):
         return refusal_judgement(question)
     if question.answers:
         return match(answer, question.answers, question.question)
@@ -38,6 +37,7 @@ def refusal_judgement(question: Question) -> Judgement:
     """Was it right to decline this question?"""
     if answer_key(REFUSAL) in map(answer_key, question.wrong_answers):
         return Judgement.certain(False, "Declining was marked wrong.", "mark")
+    # A reference may itself say that the documents do not tell.
     if question.unanswerable or any(map(is_refusal, question.answers)):
         return Judgement.certain(True, "It declines a question that has no answer.")
     if question.answers:
@@ -83,15 +83,16 @@ def rightly_declined(trace: Trace, question: Question) -> bool:
     return declined(trace) and ended_right(trace, question) is True
 
 
+@lru_cache(maxsize=100_000)
 def answer_key(answer: str) -> str:
     """What two spellings of one answer share. Signs stay, since 1.5 is not 15, nor != ==."""
-    text = " ".join(unicodedata.normalize("NFKC", answer).translate(_TYPOGRAPHY).split())
+    text = " ".join(plain(answer).split())
     # -r and -R are different flags.
     text = regex.sub(r"(?<!\S)-\w\b(*SKIP)(*FAIL)|\p{Lu}+", lambda it: it[0].casefold(), text)
-    return _ORNAMENT.sub("", text) or text
+    return str(_ORNAMENT.sub("", text) or text)
 
 
 def support_found(trace: Trace, question: Question) -> float:
     """The share of the known support that reached some attempt's prompt."""
     seen = {passage.id for round_ in trace.rounds for passage in round_.passages}
-    return len(seen.intersection(question.support)) / len(set(question.support))
+    return fmean(not seen.isdisjoint(need) for need in question.needs)

@@ -4,9 +4,21 @@ import re
 from collections.abc import Mapping
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = re.compile(rf"\b({'|'.join(_MONTHS)})[a-z]*\b", re.IGNORECASE)
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+# A month or a day counts only as part of a date: not "novel", "Jan Novak" or "aged 12".
+_DATES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\b{_MONTH} {_DAY},? (?P<year>\d{{3,4}})\b",
+        rf"\b(?:{_DAY} (?:of )?)?{_MONTH},? (?:of )?(?P<year>\d{{3,4}})\b",
+        r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)\b",
+    )
+]
 _YEAR = re.compile(r"(?<![\d,.])\b\d{3,4}\b(?![,.]\d{3})")
-_DAY = re.compile(r"\b(\d{1,2})(?:st|nd|rd|th)?\b")
 _BEFORE_THE_ERA = re.compile(r"\bB\.?C\.?E?\b")
 _AMOUNT = re.compile(r"(?<![\w.])(-?\d+(?:,\d{3})*(?:\.\d+)?)\s*([^\W\d]*)")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
@@ -39,9 +51,11 @@ def _date(text: str) -> tuple[tuple[float, ...], str] | None:
     if not (year := _YEAR.search(text)):
         return None
     parts = [int(year.group()) * (-1 if _BEFORE_THE_ERA.search(text) else 1)]
-    if month := _MONTH.search(text):
-        parts.append(_MONTHS.index(month.group(1).lower()))
-        parts += map(int, _DAY.findall(text)[:1])
+    dates = (date for pattern in _DATES for date in pattern.finditer(text))
+    if date := next((it for it in dates if it.span("year") == year.span()), None):
+        month = date["month"].lower()
+        parts.append(int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1)
+        parts += [int(date["day"])] if date["day"] else []
     return tuple(parts), ""
 
 

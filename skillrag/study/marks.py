@@ -119,7 +119,13 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
     def unjudged(answers: tuple[str, ...]) -> list[str]:
         return [answer for answer in answers if answer_key(answer) not in judged]
 
-    support = dict.fromkeys([*question.support, *said("support", True)])
+    # A passage marked as no support leaves the alternatives to it standing.
+    barred = said("support", False)
+    needs = [
+        kept for need in question.needs if (kept := tuple(it for it in need if it not in barred))
+    ]
+    given = [it for it in question.support if it not in barred]
+    heirs = [need[0] for need in needs if set(need).isdisjoint(given)]
     # A refusal is no reference for other answers: it says whether the question has one.
     right = [answer for answer in said("answer", True) if not is_refusal(answer)]
     kind = question.kind
@@ -131,7 +137,8 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
         question,
         answers=(*unjudged(question.answers), *right),
         wrong_answers=(*unjudged(question.wrong_answers), *said("answer", False)),
-        support=tuple(id_ for id_ in support if id_ not in said("support", False)),
+        support=tuple(dict.fromkeys([*given, *heirs, *said("support", True)])),
+        alternatives=tuple(need for need in needs if len(need) > 1),
         kind=kind,
     )
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from skillrag.calibration.calibrate import QuestionSet, calibrate, starter_set
+from skillrag.calibration.examples import Examples, collect_examples
 from skillrag.calibration.prober import Attempt, train_prober
 from skillrag.calibration.router import Case, hidden_support_cases, train_router
 from skillrag.calibration.routing_labels import LabelledFailure
@@ -12,6 +13,7 @@ from skillrag.loop.calibration import find_calibration
 from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.model.requests import Reply
 from skillrag.settings import Settings
+from skillrag.study.batch import run_batch
 from skillrag.trace import Cost, Question
 from tests.scripted import LIBRARY, runtime_of, script
 
@@ -183,3 +185,22 @@ def test_exit_is_held_back_where_its_signal_is_weak_and_its_cases_are_many():
     assert held_out[:60].count("exit") <= 3
     assert held_out[60:].count("exit") > 20
     assert router.first_choice({"lack": 0.7}) != "exit" == router.first_choice({"lack": 3})
+
+
+@pytest.mark.parametrize(
+    ("answer", "known", "labels"),
+    [
+        ("seven years", ("7 years",), [True, True]),
+        ("17 years", ("7 years",), [False, False]),
+        ("7 or 8", ("7",), []),
+        ("not stated", (), [False, False]),
+    ],
+)
+def test_the_judge_labels_attempts_and_those_it_cannot_tell_are_left_out(answer, known, labels):
+    runtime = runtime_of(script(lambda task: (f"Answer: {answer}", 0.5)))
+    into = Examples(
+        Question("1", "How old is the ferry?", known, kind=None if known else "unanswerable")
+    )
+    program = collect_examples(runtime.pipeline(LIBRARY, Settings()), into, try_skills=False)
+    list(run_batch(runtime.model, [(into.question, program)], lambda: False, lambda ended: None))
+    assert (into.done, [attempt.right for attempt in into.attempts]) == (True, labels)
