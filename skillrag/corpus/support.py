@@ -15,7 +15,7 @@ from skillrag.corpus.terms import terms
 from skillrag.ingest.cleaning import cleaned
 from skillrag.trace import Passage, Question
 
-_PLACE = r"(?:(?P<row>row|line|item)s?|pages?|pp?|pg)[.=]?\s*"
+_PLACE = r"(?:(?P<row>row|line|item)s?|pages?|pp?|pg|slides?)[.=]?\s*"
 _NUMBERS = r"(?P<first>\d{1,9})(?:\s*[-–]\s*(?P<last>\d{1,9}))?"
 _NUMBERED = [
     re.compile(pattern, re.IGNORECASE)
@@ -26,13 +26,14 @@ _NUMBERED = [
     )
 ]
 _AFTER_FILE = re.compile(r"(?P<file>.+?\.\w+)\s*[,:#>]\s*(?P<place>.+)")
-_SOURCE_NUMBER = re.compile(r"(page|row|line|item) (\d+)$")
+_SOURCE_NUMBER = re.compile(r"(page|slide|row|line|item) (\d+)$")
 # Chinese and Japanese have no spaces, so each character stands as a word.
 _TOKEN = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]+", regex.VERSION1
 )
 _QUOTES = "\"'“”‘’«»„「」"
 _BREAK = re.compile(r"(?<=[.!?])\s+|[。！？…\n]|\.\.\.")
+_PAGES = ("page", "slide")
 _ORIGIN_KEYS = ("source", "file_name", "filename", "file_path", "url")
 _OR = re.compile(r"\s+OR\s+")
 _QUOTATION_DEPTH = 200
@@ -140,7 +141,7 @@ class Resolver:
                     for passage in passages
                     if (place := _SOURCE_NUMBER.search(passage.source))
                     and int(place[2]) in numbers
-                    and (match["row"] == "" or (place[1] == "page") == (match["row"] is None))
+                    and (match["row"] == "" or (place[1] in _PAGES) == (match["row"] is None))
                 ]
         if match := _AFTER_FILE.fullmatch(text):
             heading = _plain(match["place"])

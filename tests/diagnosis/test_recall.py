@@ -20,6 +20,7 @@ MANUAL = Collection.in_memory(
         Passage("tip", "Handbook > Pay > Tips", "Tips are shared.", source="book.md, Pay > Tips"),
         Passage("r2", "prices", "item: Lamp", source="prices.xlsx, sheet A, row 2"),
         Passage("zh", "假期", "员工每年有三十天假期，可以结转。", source="假期.txt"),
+        Passage("s3", "Deck", "Our goals.", source="deck.pptx, slide 3"),
         Passage("cut", "", "Ask us.", source="x.jsonl", metadata=(("source", "help/faq.pdf"),)),
     ],
 )
@@ -55,6 +56,7 @@ def needs(support, answers=()):
         ("keep the box refunds take nine days", ["p2a", "p2b"]),
         (f"ays. Keep the box. Refunds take nine days. ## {'Markup ' * 90}", ["p2a p2b"]),
         ("faq.pdf", ["cut"]),
+        ("deck.pptx, slides 3-4", ["s3"]),
     ],
 )
 def test_support_as_people_write_it(support, expected):
