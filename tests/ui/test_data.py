@@ -11,6 +11,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from skillrag.corpus.store import collection_names, open_collection
 from skillrag.errors import SkillRagError
+from skillrag.grading.refusals import REFUSAL
 from skillrag.retrieval import encoders
 from skillrag.settings import Settings
 from skillrag.study.marks import marks_of
@@ -144,9 +145,9 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
     expect(tab.locator(".sd-answer .sd-link")).to_have_text([ROWS[1][0], ROWS[2][0]])
     click(page, "1 not judged")
     expect(tab.locator(".sd-answer .sd-link")).to_have_text(["Where is visitor parking?"])
-    click(page, "Mark wrong")
+    click(page, "Mark the refusal wrong")
     expect(tab.locator(".sd-split button")).to_have_text(["1 right", "19 wrong"])
-    assert [(mark.value, mark.verdict) for mark in marks_of("office")] == [("no idea", False)]
+    assert [(mark.value, mark.verdict) for mark in marks_of("office")] == [(REFUSAL, False)]
 
     click(page, "The gate passed a wrong answer")
     click(page, "What does the boiler burn?")

@@ -208,7 +208,7 @@ def test_a_live_run_is_marked_explained_and_unmarked(open_app):
     button(ending, "Mark wrong").click()
     expect(cause).to_have_count(0)
     button(ending, "Mark right").click()
-    expect(ending.locator(".sr-known")).to_contain_text("matches")
+    expect(ending.locator(".sr-known .sr-tag")).to_have_text("right")
     assert page.evaluate("window.hit") is None
 
 
@@ -229,7 +229,7 @@ def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(open
     expect_finished(page, 2)
     expect(branch).to_contain_text("I could not find this")
     button(original.locator(".sr-ending"), "Mark right").click()
-    expect(original.locator(".sr-ending .sr-known")).to_contain_text("matches")
+    expect(original.locator(".sr-ending .sr-known .sr-tag")).to_have_text("right")
 
     for name in ("JSON", "HTML"):
         with page.expect_download() as download:

@@ -6,7 +6,8 @@ from itertools import takewhile
 from typing import Any
 
 from skillrag.analysis.maps.failure_map import FailureMap
-from skillrag.grading.verdicts import judge
+from skillrag.grading.judgement import NO_REFERENCE, Judgement
+from skillrag.grading.verdicts import judgement, run_judgement
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing, replay
 from skillrag.trace import Note, Question, Round, Routing, Search, Trace
 from skillrag.ui.display.map_data import path_of
@@ -95,8 +96,16 @@ class Timeline:
                     card.round = round_
         self.events += 1
 
-    def judge(self, answer: str) -> bool | None:
-        return judge(answer, self.known) if self.known else None
+    @property
+    def support(self) -> set[str]:
+        return {id_ for need in self.known.needs for id_ in need} if self.known else set()
+
+    @property
+    def run_judgement(self) -> Judgement:
+        return run_judgement(self.trace, self.known) if self.trace and self.known else NO_REFERENCE
+
+    def judgement(self, answer: str) -> Judgement:
+        return judgement(answer, self.known) if self.known else NO_REFERENCE
 
     def html(self) -> str:
         return render("timeline", run=self)

@@ -95,3 +95,12 @@ if (element.closest("#data-steps")) {
   }).observe(element);
   watch("value", () => element.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" }));
 }
+
+if (element.closest("#data-causes")) {
+  document.addEventListener("keydown", (event) => {
+    const modified = event.ctrlKey || event.metaKey || event.altKey || event.repeat;
+    if (modified || event.target.closest("input, textarea, select") || !element.offsetWidth) return;
+    const buttons = [...element.querySelectorAll("[aria-keyshortcuts]")];
+    buttons.find((it) => it.getAttribute("aria-keyshortcuts") === event.key.toUpperCase())?.click();
+  });
+}

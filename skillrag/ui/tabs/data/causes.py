@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 import gradio as gr
 
@@ -12,7 +13,7 @@ from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.settings import check_choice
-from skillrag.study.marks import mark_answer, marks_version
+from skillrag.study.marks import mark_run, marks_version
 from skillrag.study.store import Study, methods_of
 from skillrag.tasks import Task
 from skillrag.ui.display.rendering import render
@@ -21,7 +22,7 @@ from skillrag.ui.tabs.data.state import DataTabState
 from skillrag.ui.tabs.data.views import DataViews, Updates, paged
 
 _SHOWN = 8
-_JUDGED = {"not judged": None, "right": True, "wrong": False}
+_TO_MARK = ("cannot tell", "not judged")
 
 
 def add_step(views: DataViews) -> None:
@@ -40,23 +41,49 @@ def add_step(views: DataViews) -> None:
         group=_choose_group,
         right=partial(_mark, True),
         wrong=partial(_mark, False),
+        review=_review,
+        undo_review=_undo_review,
         try_encoders=_try_encoders,
     )
 
 
 def _choose_method(state: DataTabState, *, key: str) -> None:
     check_choice("method", key, METHODS)
-    state.run, state.first["answers"] = key, 0
+    state.run, state.first["answers"], state.reviewed = key, 0, {}
 
 
 def _choose_group(state: DataTabState, *, key: str) -> None:
-    state.group, state.first["answers"] = key, 0
+    state.group, state.first["answers"], state.reviewed = key, 0, {}
 
 
-def _mark(right: bool, state: DataTabState, *, key: str) -> None:
+def _mark(right: bool | None, state: DataTabState, *, key: str) -> None:
     found = _on_show(state)
-    trace = found.study.trace(key, found.run)
-    mark_answer(found.collection_name, trace.question, trace.answer, right)
+    mark_run(found.collection_name, found.study.trace(key, found.run), right)
+
+
+def _review(state: DataTabState, *, key: str, verdict: Literal["right", "wrong", "skip"]) -> None:
+    # A second key, pressed before the next answer was drawn, was not meant for this one.
+    if state.reviewed.get(key) is not None:
+        return
+    right = None if verdict == "skip" else verdict == "right"
+    if right is not None:
+        _mark(right, state, key=key)
+    state.reviewed.pop(key, None)
+    state.reviewed[key] = right
+
+
+def _undo_review(state: DataTabState) -> None:
+    if state.reviewed:
+        key, right = state.reviewed.popitem()
+        if right is not None:
+            _mark(None, state, key=key)
+
+
+def _to_review(state: DataTabState, group: list[Graded]) -> list[Graded]:
+    """Skipped answers come last. Marked ones go at once, before the causes are found again."""
+    by_id = {each.question.id: each for each in group}
+    skipped = [id_ for id_, right in state.reviewed.items() if right is None and id_ in by_id]
+    return [by_id[id_] for id_ in [*(it for it in by_id if it not in state.reviewed), *skipped]]
 
 
 def _try_encoders(state: DataTabState) -> None:
@@ -85,7 +112,7 @@ def _causes(state: DataTabState) -> str:
     same_run = before and (before.study.name, before.run) == (study.name, run)
     if task.result:
         if not same_run:
-            state.group, state.first["answers"] = "", 0
+            _choose_group(state, key="")
         state.breakdown = task.result
     elif task.problem or not same_run:
         return render("data/waiting", task=task)
@@ -97,16 +124,18 @@ def _causes(state: DataTabState) -> str:
     advice, notices = encoded or (advising.result or [], [])
     groups = _groups(found, advice)
     counts = found.counts()
-    worst = max(counts, key=counts.__getitem__) if any(counts.values()) else None
     if state.group not in groups:
-        state.group = worst or ("not judged" if groups["not judged"] else "right")
+        first = [max(counts, key=counts.__getitem__), *_TO_MARK]
+        state.group = next((name for name in first if groups[name]), "right")
     return render(
         "data/causes",
         found=found,
         methods=methods,
         rules=CAUSES,
         counts=counts,
-        worst=worst,
+        commonest=found.commonest(),
+        to_review=_to_review(state, groups[state.group]) if state.group in _TO_MARK else None,
+        can_undo=bool(state.reviewed),
         groups=groups,
         group=state.group,
         page=paged(state, "answers", groups[state.group], _SHOWN),
@@ -140,6 +169,8 @@ def _groups(found: Breakdown, advice: list[Advice]) -> dict[str, list[Graded]]:
     by_id = {each.question.id: each for each in found.graded}
     return (
         {name: found.caused_by(name) for name in CAUSES}
-        | {name: found.judged(verdict) for name, verdict in _JUDGED.items()}
+        | {"right": found.judged(True), "wrong": found.judged(False)}
+        | {"cannot tell": [each for each in found.graded if each.judgement.cannot_tell]}
+        | {"not judged": [each for each in found.judged(None) if not each.judgement.cannot_tell]}
         | {each.change: [by_id[id_] for id_ in each.helped] for each in advice}
     )

@@ -50,6 +50,8 @@ class DataTabState:
     run: str | None = None
     group: str = ""
     """Whose questions are listed: a cause, a piece of advice, or the answers not judged."""
+    reviewed: dict[str, bool | None] = field(default_factory=dict)
+    """By question id and in order, the marks given while going through a group. None is a skip."""
     breakdown: Breakdown | None = None
     """The one on show."""
 

@@ -9,7 +9,8 @@ from pydantic import NonNegativeInt
 from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
-from skillrag.grading.verdicts import answer_key
+from skillrag.grading.refusals import is_refusal
+from skillrag.grading.verdicts import answer_key, final_answer
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings, check_choice
 from skillrag.study.live_runs import LiveRun, is_live_run, open_live_run, store_live_run
@@ -178,26 +179,35 @@ class RunComparison:
 
     def verdict_on(self, answer: str) -> bool | None:
         """What the user has said of this answer."""
+        if is_refusal(answer) and self.marks.unanswerable:
+            return True
         for verdict, answers in {True: self.marks.answers, False: self.marks.wrong_answers}.items():
             if answer_key(answer) in map(answer_key, answers):
                 return verdict
         return None
 
     def mark_answer(
-        self, *, column: str, round: NonNegativeInt, verdict: Literal["right", "wrong", "undo"]
+        self,
+        *,
+        column: str,
+        verdict: Literal["right", "wrong", "undo"],
+        round: NonNegativeInt | None = None,
     ) -> None:
+        """One round's attempt, or else the run's answer or refusal."""
         self._check_may_mark()
-        if round >= len(rounds := self.column(column).timeline.rounds):
+        run = self.column(column)
+        if round is not None and round >= len(run.timeline.rounds):
             raise SkillRagError(f"This run has no round {round + 1}.")
+        answer = final_answer(run.trace) if round is None else run.timeline.rounds[round].answer
         right = None if verdict == "undo" else verdict == "right"
-        mark_answer(self.collection, self.question.question, rounds[round].answer, right)
+        mark_answer(self.collection, self.question.question, answer, right)
         self._read_marks()
 
     def mark_support(self, *, column: str, passage: str, on: bool) -> None:
         self._check_may_mark()
         if not self.passages(self.column(column), [passage]):
             raise SkillRagError(f"There is no passage {passage[:80]!r}.")
-        as_given = on == (passage in self.question.support)
+        as_given = on == any(passage in need for need in self.question.needs)
         mark_support(self.collection, self.question.question, passage, None if as_given else on)
         self._read_marks()
 

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
-from skillrag.grading.verdicts import ended_right
-from skillrag.loop.conclusion import best_round
+from skillrag.grading.verdicts import final_answer
 from skillrag.loop.methods import METHODS
 from skillrag.ui.display.rendering import render
 from skillrag.ui.tabs.trajectory.columns import RUN_TITLES, RunColumn
@@ -51,9 +50,6 @@ class ComparisonView:
         find = partial(neighbours_of, self.comparison, column, index)
         return self._remembered((column.key, index), None, find)
 
-    def right(self, column: RunColumn) -> bool | None:
-        return ended_right(column.trace, self.comparison.known)
-
     def cause(self, column: RunColumn) -> Cause | None:
         def find() -> Cause | None:
             collection, change = self.comparison.collection_of(column)
@@ -66,14 +62,13 @@ class ComparisonView:
         run, comparison = column.timeline, self.comparison
 
         def draw() -> str:
-            rounds = run.trace.rounds if run.trace else ()
             return self._render(
                 "column",
                 column=column,
                 run=run,
                 order=order,
                 several=several,
-                answered_in=rounds.index(best_round(rounds)) if rounds else None,
+                final_answer=run.trace and final_answer(run.trace),
                 forkable=MAX_ROUNDS_SHOWN if self.controls and run.trace else 0,
                 change=None if column.running else comparison.collection_of(column)[1],
             )
