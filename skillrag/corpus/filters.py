@@ -42,14 +42,16 @@ class MetadataIndex:
         for condition in conditions:
             key, _, value = map(_folded, condition.partition("="))
             if key not in self._positions:
-                raise self._unknown(f"no metadata named {key!r}", key, list(self._positions))
+                raise self._unknown(f"no metadata named {key[:60]!r}", key, list(self._positions))
             if value not in (values := self._positions[key]):
-                raise self._unknown(f"no passage whose {key} is {value!r}", value, list(values))
+                raise self._unknown(
+                    f"no passage whose {key} is {value[:60]!r}", value, list(values)
+                )
             by_key.setdefault(key, np.zeros(self._size, dtype=bool))[values[value]] = True
         return np.asarray(np.all(list(by_key.values()), axis=0))
 
     def _unknown(self, lacking: str, asked: str, known: list[str]) -> SkillRagError:
-        close = get_close_matches(asked, known[:10_000], 3) if len(known) > _LISTED else []
+        close = get_close_matches(asked[:100], known[:10_000], 3) if len(known) > _LISTED else []
         listed = ", ".join(each[:60] for each in close or known[:_LISTED]) or "none at all"
         more = " and more" if not close and len(known) > _LISTED else ""
         return SkillRagError(

@@ -143,3 +143,16 @@ def test_a_study_without_a_model_says_so(tmp_path):
     run = plans.start_study(ModelService(), "s", questions, office, plan, faults.SETTINGS)
     assert run.wait(60)
     assert run.problem == "No model is loaded."
+
+
+def test_a_folder_uploaded_again_loses_only_the_files_that_left_it(upload):
+    add(*map(upload, ["a/x.txt", "a/deep/y.txt", "a/z.txt", "b/x.txt", "c.txt"]))
+    with pytest.raises(SkillRagError, match="chunk size"):
+        uploads.add("docs", [upload("a/x.txt")], silent, (5, 0), whole_folders=True)
+    uploads.add("docs", [Upload(name="a/logo.png")], silent, whole_folders=True)
+    assert uploads.uploaded_copy("docs", "a/deep/y.txt")
+
+    again = [upload("a/x.txt"), Upload(name="a/z.txt", size=10**9)]
+    assert uploads.add("docs", again, silent, whole_folders=True).removed == ("a/deep/y.txt",)
+    assert list(texts()) == ["a/x.txt", "a/z.txt", "b/x.txt", "c.txt"]
+    assert not uploads.uploaded_copy("docs", "a/deep/y.txt")

@@ -20,7 +20,8 @@ GERMAN = "Alle Mitarbeiter haben dreißig Tage Urlaub im Jahr und können fünf 
 def german(tmp_path, monkeypatch):
     for name in ("urlaub.txt", "<b>kopie.txt"):
         (tmp_path / name).write_text(GERMAN, "utf-8")
-    store.index(list(tmp_path.glob("*.txt")), "firma")
+    (tmp_path / "p.csv").write_text("id,text,Jahr\n1,Urlaub,2024\n")
+    store.index([*tmp_path.glob("*.txt"), tmp_path / "p.csv"], "firma")
     return use_toys(monkeypatch)
 
 
@@ -56,7 +57,10 @@ def test_choice_a_retriever_gets_it_ready(browser, german):
         expect_chosen(
             Settings(retriever="hybrid", rerank=True, encoder="multilingual", files=files)
         )
-        assert len(german["multilingual"].embedded) == 2
+        assert len(german["multilingual"].embedded) == 3
+        choose("Metadata (key=value)", "jahr=2024")
+        page.keyboard.press("Escape")
+        expect(status).to_contain_text("meets all of these: jahr=2024, <b>kopie.txt")
         page.get_by_role("button", name="Default settings").click()
         expect(page.get_by_label("Retriever", exact=True)).to_have_value("bm25")
         expect_chosen(Settings())

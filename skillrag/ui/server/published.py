@@ -16,7 +16,7 @@ from skillrag.study.store import Study, study_names
 from skillrag.tasks import Progress, Report, silent
 from skillrag.ui.server.access import Access
 
-MAX_FILES = 20
+MAX_FILES = MAX_CONDITIONS = 20
 _SIZES = ("k", "rounds", "passage_tokens")
 _PATH = re.compile(r"(?<![\w/:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s/\\]+[/\\]")
 
@@ -64,6 +64,8 @@ class Published(Access):
                 raise SkillRagError(f"On this server, {size} is at most {most}.")
         if len(settings.files) > MAX_FILES:
             raise SkillRagError(f"On this server, a search names at most {MAX_FILES} files.")
+        if len(settings.where) > MAX_CONDITIONS:
+            raise SkillRagError(f"On this server, where has at most {MAX_CONDITIONS} conditions.")
         offered = [each for each in self._offered[name] if each.encoder == settings.encoder]
         if not offered:
             raise SkillRagError("On this server, the encoder cannot be changed.")
@@ -98,9 +100,10 @@ class Published(Access):
 
     def _prepare(self, report: Report) -> None:
         for name, collection in self._collections.items():
+            collection.metadata()
             light = [Settings(retriever=retriever) for retriever in WITHOUT_ENCODER]
             for settings in (*light, *self._offered[name]):
-                open_retriever(collection, replace(settings, files=()), report)
+                open_retriever(collection, replace(settings, files=(), where=()), report)
         for name in self._studies:
             if name != STARTER:
                 report(Progress(f"Drawing the maps of {name}"))

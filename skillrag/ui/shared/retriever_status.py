@@ -29,6 +29,8 @@ def statuses(
         collection = access.collection_for(name, settings)
         if notice := encoder_notice(collection, settings):
             notices.append(notice)
+        if not access.public and (outdated := collection.outdated()):
+            notices.append(f"{outdated} See the Your data tab.")
         open_retriever(collection, settings, task.report_or_stop)
 
     task = choice.task = Task("", prepare, explain=access.explain)

@@ -15,8 +15,9 @@ from skillrag.ui.shared.retriever_status import RetrieverChoice, statuses
 
 _CALIBRATED = "as calibrated"
 _RERANKERS = {False: "none", True: "cross-encoder"}
-_LISTED_FILES = 1_000
-_RETRIEVAL = ("retriever", "rerank", "encoder", "files")
+_LISTED = 1_000
+_LISTED_VALUES = 50
+_RETRIEVAL = ("retriever", "rerank", "encoder", "files", "where")
 
 
 class SettingsForm:
@@ -71,8 +72,13 @@ class SettingsForm:
             fields["files"] = gr.Dropdown(
                 [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
             )
+            fields["where"] = gr.Dropdown(
+                [], multiselect=True, allow_custom_value=True, label="Metadata (key=value)"
+            )
         status = gr.HTML(apply_default_css=False, elem_classes="sr-retriever-status")
-        self.collection.change(self._files_of, self.collection, fields["files"], **ACTION)
+        self.collection.change(
+            self._filters_of, self.collection, [fields["files"], fields["where"]], **ACTION
+        )
         changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
         inputs = [
             gr.State(RetrieverChoice()),
@@ -82,25 +88,29 @@ class SettingsForm:
         gr.on(changes, self._status, inputs, status, **ACTION)
 
     def _status(self, choice: RetrieverChoice, collection: str, *chosen: Any) -> Iterator[str]:
-        settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
+        with refusing(self._access):
+            settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
         yield from statuses(choice, self._access, collection, settings)
 
-    def _files_of(self, collection: str) -> Any:
+    def _filters_of(self, name: str) -> list[Any]:
         with refusing(self._access):
-            labels = list(self._access.collection(collection).files())
-        # Any other file, or a folder, can be typed.
-        return gr.update(choices=labels[:_LISTED_FILES], value=[])
+            collection = self._access.collection(name)
+            listed = list(collection.files()), collection.metadata().conditions(_LISTED_VALUES)
+        # Any other file, folder or condition can be typed.
+        return [gr.update(choices=choices[:_LISTED], value=[]) for choices in listed]
 
     def _values(self, settings: Settings) -> list[Any]:
         shown = {
             "router": settings.router or _CALIBRATED,
             "rerank": _RERANKERS[settings.rerank],
             "files": list(settings.files),
+            "where": list(settings.where),
         }
         return [shown.get(name, getattr(settings, name)) for name in self._fields]
 
 
 def _parsed(shown: dict[str, Any]) -> dict[str, Any]:
     """The controls' values as `Settings` takes them."""
-    values = shown | {"rerank": shown["rerank"] == _RERANKERS[True], "files": shown["files"] or ()}
+    lists = {name: shown[name] or () for name in ("files", "where")}
+    values = shown | lists | {"rerank": shown["rerank"] == _RERANKERS[True]}
     return values | {"router": None} if shown.get("router") == _CALIBRATED else values

@@ -5,7 +5,10 @@ const CLUTTER = /(^|\/)(\.|~\$|__MACOSX|Thumbs\.db$|desktop\.ini$)/;
 
 function worthSending(action, name, size) {
   const limits = props.limits;
-  if (action === "add_questions") return size <= Math.max(...Object.values(limits));
+  if (action === "add_questions") {
+    // The passages in a BEIR folder can be gigabytes, and are not read as questions.
+    return !name.includes("/corpus.") && size <= Math.max(...Object.values(limits));
+  }
   const suffix = name.toLowerCase().replace(/\.gz$/, "").match(/\.[^./]*$/)?.[0];
   return suffix in limits && size <= limits[suffix];
 }
@@ -29,7 +32,9 @@ async function sendFiles(zone, chosen) {
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   status.textContent = "";
   files.sort((a, b) => a.name.localeCompare(b.name));
-  send({ action, files });
+  // Updating one file says nothing about the others in its folder.
+  const whole = action === "add_documents" && !zone.dataset.as ? { whole_folders: true } : {};
+  send({ action, files, ...whole });
 }
 
 function pick(button) {

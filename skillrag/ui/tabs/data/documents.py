@@ -1,5 +1,7 @@
 """Step 1: name a collection, add files to it, and see how they were cut up."""
 
+from contextlib import suppress
+from dataclasses import astuple
 from functools import partial
 
 import gradio as gr
@@ -7,6 +9,7 @@ import gradio as gr
 from skillrag.corpus.store import collection_names, delete_collection, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
+from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking
 from skillrag.retrieval.language import language_notice
 from skillrag.settings import checked_question
 from skillrag.storage.home import STARTER, checked_name
@@ -26,6 +29,7 @@ def add_step(views: DataViews) -> None:
         with gr.Column(scale=2, min_width=300):
             views.name.render()
             views.view("collections", "documents", _collections)
+            _add_chunking(views)
         with gr.Column(scale=3, min_width=300):
             views.html("drop-documents", render("data/drop_documents", limits=limits))
     views.view("indexed", "documents", lambda state: _outcome(state, views))
@@ -52,19 +56,64 @@ def add_step(views: DataViews) -> None:
         collection=choose,
         browse=browse,
         add_documents=_add,
+        read_again=_read_again,
         remove_document=_remove,
         delete_collection=_delete,
     )
 
 
-def _add(state: DataTabState, *, files: list[Upload]) -> None:
+def _add_chunking(views: DataViews) -> None:
+    with gr.Row(elem_id="data-chunking"):
+        size, overlap = (
+            gr.Number(value, label=f"{name}, bytes", precision=0, step=20, min_width=110)
+            for name, value in (
+                ("Chunk size", DEFAULT_CHUNKING.size),
+                ("Overlap", DEFAULT_CHUNKING.overlap),
+            )
+        )
+    views.view("rechunk", "documents", _rechunk)
+    views.refresh(size, "documents", lambda state: _remembered(state).size)
+    views.refresh(overlap, "documents", lambda state: _remembered(state).overlap)
+    for field in (size, overlap):
+        views.on(field.change, _choose_chunking, size, overlap)
+
+
+def _choose_chunking(state: DataTabState, size: int | None, overlap: int | None) -> None:
+    state.chunking = size, overlap
+
+
+def _remembered(state: DataTabState) -> Chunking:
+    # The step itself says what is wrong with a collection.
+    with suppress(SkillRagError):
+        if collection := state.collection():
+            return collection.chunking
+    return DEFAULT_CHUNKING
+
+
+def _rechunk(state: DataTabState) -> str:
+    pairs = zip(state.chunking, astuple(_remembered(state)), strict=True)
+    differs = any(chosen not in (None, now) for chosen, now in pairs)
+    return render("data/rechunk", differs=differs, exists=state.name in collection_names()[1:])
+
+
+def _read_again(state: DataTabState) -> None:
+    state.check_idle("index")
+    uploads.check_changeable(state.name)
+    work = partial(uploads.read_again, state.name, state.chunking)
+    state.start("index", state.name, "Looking for changes", work)
+
+
+def _add(state: DataTabState, *, files: list[Upload], whole_folders: bool = False) -> None:
     state.check_idle("index")
     uploads.check_changeable(state.name)
     if not files:
         raise SkillRagError("There are no files in that, apart from hidden ones.")
     if len(files) > limits.FILES:
         raise SkillRagError(f"That is more than {limits.FILES:,} files: choose a smaller folder.")
-    state.start("index", state.name, "Copying", partial(uploads.add, state.name, files))
+    work = partial(
+        uploads.add, state.name, files, chunking=state.chunking, whole_folders=whole_folders
+    )
+    state.start("index", state.name, "Copying", work)
 
 
 def _remove(state: DataTabState, *, key: str) -> None:
@@ -96,7 +145,9 @@ def _outcome(state: DataTabState, views: DataViews) -> str:
     task = state.task("index", checked_name(state.name, "collection"))
     collection, runtime = state.collection(), views.context.service.runtime
     notice = collection and runtime and language_notice(collection, runtime.model.info.name)
-    return render("data/indexed", task=task, notice=notice)
+    return render(
+        "data/indexed", task=task, notice=notice, outdated=collection and collection.outdated()
+    )
 
 
 def _files(state: DataTabState) -> str:
@@ -107,6 +158,7 @@ def _files(state: DataTabState) -> str:
         "data/files",
         page=page,
         shown=None if state.query else _file_shown(state, files),
+        unread=collection.unread() if collection else {},
         changeable=state.name != STARTER,
         uploaded={label for label, _ in page.items if uploads.uploaded_copy(state.name, label)},
     )
@@ -118,7 +170,8 @@ def _chunks(state: DataTabState) -> str:
     file = _file_shown(state, collection.files())
     hits = collection.search(state.query, _HITS) if state.query else collection.passages_of(file)
     page = paged(state, "chunks", hits, _CHUNKS_SHOWN)
-    return render("data/chunks", page=page, file=file, query=state.query)
+    unread = [] if state.query else collection.unread().get(file, [])
+    return render("data/chunks", page=page, file=file, query=state.query, unread=unread)
 
 
 def _file_shown(state: DataTabState, files: dict[str, int]) -> str:

@@ -1,12 +1,12 @@
 """Step 2: the questions, from a file, pasted, or taken from marks or an earlier study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import gradio as gr
 
 from skillrag.corpus.collection import Collection
 from skillrag.datasets import starter
-from skillrag.errors import SkillRagError
 from skillrag.ingest.questions import pasted_questions
 from skillrag.storage.home import STARTER
 from skillrag.study.marks import marked_questions, with_marks
@@ -26,7 +26,12 @@ def add_step(views: DataViews) -> None:
         with gr.Column(min_width=300):
             views.html("drop-questions", render("data/drop_questions"))
         with gr.Column(min_width=300):
-            pasted = gr.Textbox(label="Or paste questions, one a line", lines=4, max_lines=8)
+            pasted = gr.Textbox(
+                label="Or paste questions, one a line",
+                placeholder="Or two columns from a spreadsheet: question and answer",
+                lines=4,
+                max_lines=8,
+            )
             use = gr.Button("Use these questions", size="md", scale=0)
     views.view("questions", "questions", _preview)
     views.on(use.click, _paste, pasted)
@@ -47,19 +52,20 @@ def resolved(state: DataTabState, collection: Collection) -> tuple[list[Question
 
 
 def _upload(state: DataTabState, *, files: list[Upload]) -> None:
-    if len(files) != 1:
-        raise SkillRagError("Give one file of questions.")
-    _take(state, questions_in(files[0]), files[0].name)
+    unread: list[str] = []
+    questions = questions_in(*files, warn=unread.append)
+    _take(state, questions, files[0].name.partition("/")[0], unread)
 
 
 def _paste(state: DataTabState, text: str | None) -> None:
-    _take(state, pasted_questions(text or ""), "the pasted text")
+    unread: list[str] = []
+    _take(state, pasted_questions(text or "", unread.append), "the pasted text", unread)
 
 
 def _from_marks(state: DataTabState) -> None:
     # Marks are laid over a study when it is read, so that later ones count too.
     marked = marked_questions(state.name)
-    bare = [replace(each, answers=(), support=(), wrong_answers=()) for each in marked]
+    bare = [replace(each, answers=(), support=(), wrong_answers=(), kind=None) for each in marked]
     _take(state, bare, "your marks")
 
 
@@ -69,7 +75,10 @@ def _from_study(state: DataTabState, *, key: str) -> None:
     _take(state, questions, key)
 
 
-def _take(state: DataTabState, questions: list[Question], origin: str) -> None:
+def _take(
+    state: DataTabState, questions: list[Question], origin: str, unread: Sequence[str] = ()
+) -> None:
+    state.unread = list(unread)
     state.questions, state.origin, state.first["questions"] = questions, origin, 0
 
 
@@ -83,7 +92,7 @@ def _preview(state: DataTabState) -> str:
         questions=questions,
         page=paged(state, "questions", questions, _SHOWN),
         collection=collection,
-        notices=notices,
+        notices=[*state.unread, *notices],
         marked=len(marked_questions(state.name)),
         studies=[STARTER] * (state.name == STARTER) + studies,
     )

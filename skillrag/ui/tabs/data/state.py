@@ -31,6 +31,8 @@ class DataTabState:
     """Why the last thing that was asked for was refused."""
     name: str = FIRST_NAME
     """The collection's. It may not exist yet."""
+    chunking: tuple[int | None, int | None] = (None, None)
+    """The chunk size and overlap on show, which the next upload uses."""
     file: str = ""
     query: str = ""
     first: dict[str, int] = field(default_factory=dict)
@@ -39,6 +41,8 @@ class DataTabState:
     questions: list[Question] = field(default_factory=list)
     """As they were given: without marks, and with their support as written."""
     origin: str = ""
+    unread: list[str] = field(default_factory=list)
+    """What was left out of the questions' file."""
     resolved: tuple[object, list[Question], list[str]] = (None, [], [])
     """What the support was last matched from, and the result: matching is slow."""
     compared_k: int = 0

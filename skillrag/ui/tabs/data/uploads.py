@@ -1,7 +1,8 @@
 """Files from a browser, copied to a folder of the collection's own so that it can be updated."""
 
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from skillrag.trace import Question
 
 _MAX_DEPTH = 32
 _MAX_PART_BYTES = 240
+_QRELS = re.compile(r"[\w.-]{1,50}\.tsv")
 
 
 class Upload(BaseModel):
@@ -47,16 +49,32 @@ def received(upload: Upload) -> Path:
     raise SkillRagError("it is not among the uploaded files: upload it again.")
 
 
-def questions_in(file: Upload) -> list[Question]:
+def questions_in(*files: Upload, warn: Callable[[str], None] = lambda _: None) -> list[Question]:
+    """One file, or BEIR's queries with their qrels."""
+    queries = [each for each in files if Path(each.name).name.startswith("queries.json")]
+    if len(files) != 1 and len(queries) != 1:
+        raise SkillRagError("Give one file of questions, or BEIR's queries.jsonl with its qrels.")
+    (file,) = queries or files
+    with TemporaryDirectory() as scratch:
+        path = _received_named(file)
+        if files[1:]:
+            path = Path(shutil.copy(path, Path(scratch, "queries.jsonl")))
+            (qrels := Path(scratch, "qrels")).mkdir()
+            for other in files:
+                if _QRELS.fullmatch(name := Path(other.name).name):
+                    shutil.copy(_received_named(other), qrels / name)
+        try:
+            return read_questions(path, warn)
+        except SkillRagError as error:
+            raise SkillRagError(str(error).replace(str(path), file.name)) from error
+
+
+def _received_named(file: Upload) -> Path:
     try:
         limits.check_size(file.size, limits.DATA_BYTES)
-        path = received(file)
+        return received(file)
     except SkillRagError as error:
         raise SkillRagError(f"Cannot read {file.name}: {error}") from error
-    try:
-        return read_questions(path)
-    except SkillRagError as error:
-        raise SkillRagError(str(error).replace(str(path), file.name)) from error
 
 
 def check_changeable(collection: str) -> None:
@@ -83,14 +101,26 @@ def copy_of(collection: str, name: str) -> Path:
     return folder.joinpath(*parts)
 
 
-def add(collection: str, uploads: Sequence[Upload], report: Report) -> Indexed:
-    """A file that cannot be read leaves no copy behind, and does not replace a good one."""
+def add(
+    collection: str,
+    uploads: Sequence[Upload],
+    report: Report,
+    chunking: tuple[int | None, int | None] = (None, None),
+    whole_folders: bool = False,
+) -> Indexed:
+    """A file that cannot be read leaves no copy behind, and does not replace a good one.
+
+    With `whole_folders`, files that have left an uploaded folder leave the collection.
+    """
     folder = folder_of(collection)
     folder.mkdir(parents=True, exist_ok=True)
     with _lock(folder), TemporaryDirectory(prefix=".", dir=folder) as scratch:
         earlier: dict[Path, Path | None] = {}
         refused: list[Skipped] = []
+        left: dict[Path, Path | None] = {}
         try:
+            for copy in _left_folders(collection, uploads) if whole_folders else []:
+                left[copy] = copy.replace(Path(scratch, f"left-{len(left)}"))
             for done, upload in enumerate(uploads):
                 report(Progress("Copying", done, len(uploads), "files"))
                 try:
@@ -98,14 +128,25 @@ def add(collection: str, uploads: Sequence[Upload], report: Report) -> Indexed:
                 except (SkillRagError, OSError) as error:
                     why = error.strerror if isinstance(error, OSError) else one_line(error)
                     refused.append(Skipped(_printable(upload.name), str(why)))
-            indexed = index([folder], collection, report) if earlier else Indexed(collection, 0)
+            if not earlier:
+                _put_back(left)
+                return Indexed(collection, 0, skipped=tuple(refused))
+            indexed = index([folder], collection, report, (), *chunking)
         except Exception:
             _put_back(earlier)
+            _put_back(left)
             raise
         # A namesake of a file that was indexed from elsewhere is labelled with its folder.
         unread = {root / each.file for each in indexed.skipped for root in (folder, folder.parent)}
         _put_back({copy: old for copy, old in earlier.items() if copy in unread})
     return replace(indexed, skipped=(*refused, *indexed.skipped))
+
+
+def read_again(collection: str, chunking: tuple[int | None, int | None], report: Report) -> Indexed:
+    folder = folder_of(collection)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _lock(folder):
+        return index([], collection, report, (), *chunking)
 
 
 def remove(collection: str, label: str, report: Report) -> Indexed:
@@ -126,6 +167,16 @@ def uploaded_copy(collection: str, label: str) -> Path | None:
             if (copy := copy_of(collection, name)).is_file():
                 return copy
     return None
+
+
+def _left_folders(collection: str, uploads: Sequence[Upload]) -> list[Path]:
+    """The earlier copies that lie in an uploaded folder and are not in the upload."""
+    folder, named = folder_of(collection), set()
+    for upload in uploads:
+        with suppress(SkillRagError):
+            named.add(copy_of(collection, upload.name))
+    tops = {folder / copy.relative_to(folder).parts[0] for copy in named} - named
+    return [path for top in tops for path in top.rglob("*") if path.is_file() and path not in named]
 
 
 def _place(
