@@ -56,16 +56,18 @@ def write(folder: Path, suffix: str, count: int) -> None:
 
 def indexed(checkout: Path, folder: Path) -> tuple[float, float]:
     """CPU seconds, and peak memory in MB."""
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             [sys.executable, "-m", "skillrag", "index", str(folder), "--name", "measured"],
             cwd=checkout,
             env=os.environ | {"SKILLRAG_HOME": home, "PYTHONPATH": str(checkout)},
             stdout=subprocess.DEVNULL,
+            stderr=log,
         )
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Indexing failed in {checkout}.")
+        if status:
+            log.seek(0)
+            sys.exit(f"Indexing failed in {checkout}: {log.read().decode()[-500:]}")
     unit = 1 if sys.platform == "darwin" else 1024
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6
 

@@ -15,6 +15,6 @@ MONOSPACE = re.compile(
 
 
 def fenced(code: str, language: str = "") -> str:
-    code = textwrap.dedent(code).strip("\n").rstrip()
+    code = textwrap.dedent("\n".join(line.rstrip() for line in code.split("\n"))).strip("\n")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
     return f"{fence}{language}\n{code}\n{fence}" if code else ""

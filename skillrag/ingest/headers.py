@@ -19,8 +19,13 @@ def joined_names(rows: Sequence[Sequence[str]]) -> list[str]:
     return [" ".join(dict.fromkeys(filter(None, map(str.strip, column)))) for column in columns]
 
 
-def two_row_header(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
-    """The columns' names, if the upper row names groups and the lower the columns in them."""
+def two_row_header(
+    upper: Sequence[str], lower: Sequence[str], body: Sequence[str]
+) -> list[str] | None:
+    """The columns' names, if the upper row names groups and the lower the columns in them.
+
+    `body` is the row below both.
+    """
     pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
     groups: list[str] = []
     for name, below in pairs:
@@ -36,4 +41,6 @@ def two_row_header(upper: Sequence[str], lower: Sequence[str]) -> list[str] | No
     labels = [below for _, below in pairs if below]
     several = len(set(filter(None, groups))) > 1
     is_header = below_corner in ("", corner) or not corner or len(set(labels)) < len(labels)
+    merged = [at for at in spread if pairs[at][0]]
+    is_header |= any(is_figure(cell) for at, cell in enumerate(body) if at in merged)
     return joined_names([groups, lower]) if several and is_header else None

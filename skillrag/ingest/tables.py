@@ -117,7 +117,7 @@ def _document_header(top: Sequence[list[str]], known: Names) -> tuple[list[str],
         if len(top) == body or _is_data(header, top[body]):
             return [""] * len(header), at, at
     for upper in (at - 1, at):
-        if 0 <= upper < len(top) - 2 and (names := two_row_header(top[upper], top[upper + 1])):
+        if 0 <= upper < len(top) - 2 and (names := two_row_header(*top[upper : upper + 3])):
             return names, upper, upper + 2
     return header, at, body
 

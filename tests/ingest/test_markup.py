@@ -49,6 +49,7 @@ MARKDOWN = {
 }
 MDX = {
     "import {\n  A,\n} from 'a'\n\nexport const b = {c: 1}\n\nText.{/* draft */}": "Text.",
+    "import A from 'a'; \n \n```\nb() \nc()\n```": "```\nb()\nc()\n```",
     "import duties are paid first.": "import duties are paid first.",
     "```js\nimport a from 'a'\n<Tab label='x'/>\n```": "```js\nimport a from 'a'\n<Tab label='x'/>\n```",
     'Use `<Tab>` or List<String> <Badge text="new" />.': "Use <Tab> or List<String> (text: new) .",

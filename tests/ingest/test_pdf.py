@@ -116,3 +116,9 @@ def test_a_scanned_page_with_a_stamp_is_named(canvas, passages, warnings):
     write(canvas, 400, "Received")
     assert [it.text for it in passages()] == [LONG, "Received"]
     assert warnings == ["no text but a few words on page 2 (scanned, or a picture)."]
+
+
+def test_symbols_without_a_meaning_are_named(canvas, passages, warnings):
+    canvas.addLiteral(r"BT /F1 12 Tf 72 700 Td (The load is \020 9.) Tj ET")
+    assert passages()[0].text == "The load is \ufffd 9."
+    assert warnings == ["not read: some symbols on page 1, which stand as \ufffd."]

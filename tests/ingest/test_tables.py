@@ -38,6 +38,10 @@ LAYOUTS = {
         ",Sales,Sales,Cost,Cost\nShop,2023,2024,2023,2024\nAlder,10,12,4,5",
         ["Shop: Alder/Sales 2023: 10/Sales 2024: 12/Cost 2023: 4/Cost 2024: 5"],
     ),
+    "one group": (
+        "Details,Sales,Sales\nshop,May,June\nAlder,10,12",
+        ["Details shop: Alder/Sales May: 10/Sales June: 12"],
+    ),
     "no header": (
         "Lamp,30\nDesk,120",
         ["column 1: Lamp/column 2: 30", "column 1: Desk/column 2: 120"],

@@ -79,7 +79,9 @@ def _header(grid: list[list[Cell]]) -> tuple[list[str], int]:
         return joined_names(texts[:depth]), depth
     if not depth and any(cell.is_header for cell in grid[0]):
         return [], 0
-    if len(texts) > 1 and (names := two_row_header(texts[0], texts[1])):
+    if len(texts) > 1 and (
+        names := two_row_header(texts[0], texts[1], [it.text for it in grid[2]])
+    ):
         return names, 2
     # Word marks a header row only if it repeats on every page, which few authors ask for.
     is_bold = len(grid[0]) > 1 and all(cell.is_bold or not cell.text for cell in grid[0])

@@ -55,10 +55,7 @@ def _front_matter(text: str, warn: Callable[[str], None]) -> tuple[str, dict[str
     if not (front := _FRONT_MATTER.match(text)):
         return text, {}
     try:
-        # The base loader keeps `2.10` and `no` as they are written.
-        fields = (
-            yaml.load(front[2], yaml.BaseLoader) if front[1] == "---" else tomllib.loads(front[2])
-        )
+        fields = _yaml(front[2]) if front[1] == "---" else tomllib.loads(front[2])
     except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
         fields = None
     if isinstance(fields, dict):
@@ -68,10 +65,20 @@ def _front_matter(text: str, warn: Callable[[str], None]) -> tuple[str, dict[str
     return f"{front[2]}\n\n{text[front.end() :]}", {"title": "".join(title[:1])}
 
 
+def _yaml(text: str) -> Any:
+    # Aliases of aliases grow to millions of values in a few lines.
+    if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > 10:
+        return None
+    # The base loader keeps `2.10` and `no` as they are written.
+    return yaml.load(text, yaml.BaseLoader)
+
+
 @cache
 def _parser(is_mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    parser.use(admon_plugin).use(dollarmath_plugin, allow_space=False, allow_digits=False)
+    parser.use(admon_plugin).use(
+        dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=False
+    )
     for rule in ("math_inline", "math_block", "math_block_label"):
         parser.add_render_rule(rule, _math)
     parser.add_render_rule("html_block", lambda _, tokens, at, *rest: _block(tokens[at].content))

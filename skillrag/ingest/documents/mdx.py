@@ -5,8 +5,8 @@ import re
 import regex
 
 _CODE = r"(?P<code>^[ \t]*(?P<fence>```+|~~~+).*?(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]+`)"
-_IMPORT = r"""import\s+(?:[\w{*][^\n]*['"];?$|[{'"])"""
-_MODULE = rf"^(?:{_IMPORT}|export\s+(?:const|default|function|\{{)).*?(?:\n\n|\Z)"
+_IMPORT = r"""import\s+(?:[\w{*][^\n]*['"];?[ \t]*$|[{'"])"""
+_MODULE = rf"^(?:{_IMPORT}|export\s+(?:const|default|function|\{{)).*?(?:\n[ \t]*\n|\Z)"
 _VALUE = r""""[^"]*"|'[^']*'|(?P<braces>\{(?:[^{}]++|(?&braces))*+\})"""
 _PROPERTY = rf"\s+(?P<name>[\w-]+)(?P<value>=(?:{_VALUE})|)"
 _COMPONENT = rf"<(?P<tag>[A-Z][\w.]*)(?:{_PROPERTY})*+\s*/?>|</[A-Z][\w.]*>"

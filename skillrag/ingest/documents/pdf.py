@@ -21,6 +21,7 @@ from skillrag.ingest.documents.outline import Part, outlined
 from skillrag.ingest.documents.pdf_headings import bookmarks_of, mark_headings
 from skillrag.ingest.documents.pdf_lines import Line, page_lines
 from skillrag.ingest.documents.pdf_margins import without_margins
+from skillrag.ingest.documents.pdf_words import UNKNOWN
 from skillrag.ingest.opening import open_bytes, plain_name
 from skillrag.ingest.unread import listed
 from skillrag.ingest.wrapping import Spelling, flowed, unwrapped
@@ -43,6 +44,8 @@ def read_sections(path: Path, warn: Callable[[str], None]) -> Iterator[Section]:
         warn(f"no text on {listed('page', empty)} (blank or scanned).")
     if scans:
         warn(f"no text but a few words on {listed('page', scans)} (scanned, or a picture).")
+    if garbled := [n for n, page in enumerate(pages, 1) if any(UNKNOWN in it.text for it in page)]:
+        warn(f"not read: some symbols on {listed('page', garbled)}, which stand as {UNKNOWN}.")
     pages, margins = without_margins(pages, heights)
     lines = [line for page in pages for line in page]
     if all(line.pitch for line in lines):

@@ -16,6 +16,7 @@ Point = tuple[float, float]
 Stroke = tuple[float, float, float]
 """A level line: its left end, its right end and its height on the page."""
 
+UNKNOWN = "\ufffd"
 # PDFium's marks for a hyphen at the end of a line.
 _HYPHENS = (0x02, 0xFFFE)
 
@@ -44,9 +45,8 @@ def page_words(page: Any, strokes: Sequence[Stroke]) -> list[Word]:
     words: list[Word] = []
     with closing(page.get_textpage()) as textpage:
         text, run, start, state, is_spaced = textpage.raw, "", 0, (0.0, False), True
-        for at in range(textpage.count_chars() + 1):
-            code = pdfium.FPDFText_GetUnicode(text, at)
-            character = "-" if code in _HYPHENS else chr(code) if 0 < code < 0x110000 else " "
+        codes = (pdfium.FPDFText_GetUnicode(text, at) for at in range(textpage.count_chars()))
+        for at, character in enumerate([*map(_character, codes), " "]):
             now = state
             if not character.isspace():
                 pdfium.FPDFText_GetCharOrigin(text, at, x, y)
@@ -85,6 +85,14 @@ def with_fields(words: list[Word], fields: Sequence[Any]) -> list[Word]:
             at = sum(it.baseline < box.y for it in words)
             words.insert(at, Word(named, box.x, box.x + box.width, box.y + box.height, 10))
     return words
+
+
+@lru_cache(maxsize=4096)
+def _character(code: int) -> str:
+    if code in _HYPHENS:
+        return "-"
+    # A font that does not say what its glyphs mean gives their numbers instead.
+    return chr(code) if 32 <= code < 0x110000 or code in (9, 10, 13) else UNKNOWN
 
 
 def _word(
