@@ -10,10 +10,11 @@ import ijson
 
 from skillrag.errors import SkillRagError, parsing
 from skillrag.ingest import limits
-from skillrag.ingest.opening import open_text
+from skillrag.ingest.opening import open_text, suffix_of
 
 # Files joined end to end keep their byte-order marks.
 _START = re.compile(r"[^\s\ufeff]")
+_TWO_LINES = re.compile(r"\s*\{.*\}[ \t]*\n[\s\ufeff]*\{")
 _LAST_COMMA = re.compile(r",(?=\s*\]\s*\Z)")
 _decoder = json.JSONDecoder(strict=False)
 
@@ -22,7 +23,7 @@ def json_values(path: Path) -> Iterator[tuple[str, Any]]:
     """Each value with its place. The items of a top-level array count as values."""
     most = limits.RECORD_CHARACTERS
     with open_text(path, limits.DATA_BYTES) as stream:
-        are_lines = re.match(r"\s*\{.*\}[ \t]*\n\s*\{", stream.read(limits.MB))
+        are_lines = _TWO_LINES.match(stream.read(100) + stream.readline(most) + stream.read(100))
         stream.seek(0)
         read = stream.readline if are_lines else stream.read
         for line, text in enumerate(iter(lambda: read(most + 1), ""), 1):
@@ -34,7 +35,11 @@ def json_values(path: Path) -> Iterator[tuple[str, Any]]:
                 with parsing("JSON"):
                     yield from _numbered(ijson.items(blocks, "item", use_float=True))
             else:
-                raise SkillRagError(f"the value at line {line} is over {most:,} characters.")
+                is_one = suffix_of(path) == ".json" and not are_lines
+                raise SkillRagError(
+                    f"the value at line {line} is over {most:,} characters, the limit for one "
+                    f"record: {'save the file as JSON Lines' if is_one else 'split the record'}."
+                )
 
 
 def _values(text: str, line: int) -> Iterator[tuple[str, Any]]:

@@ -49,7 +49,8 @@ def delimited_records(path: Path, known: Names) -> Iterator[Record]:
 
 
 def holds_documents(known: Names) -> bool:
-    return "question" not in known and "prediction" not in known
+    """Whether the caller looks for passages. Questions and scores come as one plain table."""
+    return "title" in known and "question" not in known
 
 
 def table_records(

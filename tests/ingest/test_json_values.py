@@ -45,8 +45,11 @@ def test_a_record_has_a_limit_and_an_array_has_none(
     save: Callable[..., Path], monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
-    with pytest.raises(SkillRagError, match=r"the value at line 2 is over 100 characters\.$"):
+    with pytest.raises(SkillRagError, match=r"line 2 is over 100 characters.*split the record"):
         list(json_values(save("v.jsonl", "{}\n" + json.dumps({"text": "x" * 500}))))
+    for name, advice in (("v.jsonl", "split the record"), ("v.json", "as JSON Lines")):
+        with pytest.raises(SkillRagError, match=f"line 1 is over.*{advice}"):
+            list(json_values(save(name, json.dumps({"text": "x" * 500}))))
     records = [{"text": "café", "n": number + 0.5} for number in range(50)]
     read = json_values(save("v.json.gz", json.dumps(records, ensure_ascii=False), "utf-8-sig"))
     assert list(read) == [(f"item {number}", it) for number, it in enumerate(records, 1)]

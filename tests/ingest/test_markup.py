@@ -153,3 +153,9 @@ def test_a_notebook(save, warnings):
     assert warnings == ["not read: 1 picture without alternative text."]
     with pytest.raises(SkillRagError, match="is not a Jupyter notebook"):
         list(read_passages(save("b.ipynb", "[]"), "b.ipynb", print))
+
+
+def test_restructuredtext_opens_no_other_file(save, read):
+    drawing = save("a.svg", '<svg xmlns="http://www.w3.org/2000/svg"><text>Other</text></svg>')
+    source = f".. image:: {drawing.as_uri()}\n   :loading: embed\n   :alt: A pump"
+    assert read(save("a.rst", source)) == ["A pump"]

@@ -30,7 +30,6 @@ _SETTINGS = {
     "initial_header_level": 1,
     "embed_stylesheet": False,
     "syntax_highlight": "none",
-    "image_loading": "link",
     "line_length_limit": limits.TEXT_BYTES,
 }
 _KNOWN = {"image", "figure", "table", "list-table", "csv-table", "math", "replace", "unicode"}
@@ -71,6 +70,9 @@ class _Parser(Parser):
         super().parse(inputstring, document)
         for message in list(document.findall(nodes.system_message)):
             message.replace_self(list(message.findall(nodes.literal_block)))
+        # No other file is opened, whatever the document asks for.
+        for image in document.findall(nodes.image):
+            image["loading"] = "link"
 
 
 class _Directive(Directive):
