@@ -1,3 +1,4 @@
+import datetime
 import io
 
 import pptx
@@ -67,8 +68,8 @@ def test_tables_charts_and_pictures(deck, passages, warnings):
         cell.text = text
     table.cell(1, 0).merge(table.cell(2, 0))
     data = CategoryChartData()
-    data.categories = ["May", "June"]
-    data.add_series("Lamps", [3, 5])
+    data.categories = [datetime.date(2024, 5, 1), datetime.date(2024, 6, 1)]
+    data.add_series("Lamps", [0.3, 0.5], "0%")
     shapes.add_chart(XL_CHART_TYPE.LINE, *BOX, data)
     picture = io.BytesIO()
     Image.new("L", (4, 4)).save(picture, "PNG")
@@ -76,6 +77,6 @@ def test_tables_charts_and_pictures(deck, passages, warnings):
     shapes.add_picture(picture, 0, 0).element.nvPicPr.cNvPr.set("descr", "The new depot")
     assert passages()[0].text == (
         "Region: North; Depot: Alder\nRegion: North; Depot: Birch\n\n"
-        "Lamps; May: 3; June: 5\n\nThe new depot"
+        "Lamps; 2024-05-01: 30%; 2024-06-01: 50%\n\nThe new depot"
     )
     assert warnings == ["not read: 1 picture without alternative text."]

@@ -1,5 +1,6 @@
 """PowerPoint files: each slide's text, tables, chart data and notes, under its title."""
 
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pptx
+from xlfmt import format_value
 
 from skillrag.ingest.chunks import Section
 from skillrag.ingest.code import MONOSPACE
@@ -15,6 +17,7 @@ from skillrag.ingest.documents.equations import OFFICE_MATH, office_math_text
 from skillrag.ingest.documents.html import sections_of
 from skillrag.ingest.notation import numeral
 from skillrag.ingest.opening import open_office
+from skillrag.ingest.record import as_text
 from skillrag.ingest.unread import listed, office_parts, report_unread
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
@@ -23,6 +26,7 @@ _CHART = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _MARGINS = ("sldNum", "dt", "ftr", "hdr", "sldImg")
+_NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
 _NUMERALS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
@@ -122,9 +126,7 @@ def _chart(chart: Any) -> str:
 
     def points(series: Any, *kinds: str) -> dict[str, str]:
         found = (it for kind in kinds for it in series.iterfind(f"{_CHART}{kind}//{_CHART}pt"))
-        return {
-            it.get("idx"): escape(it.findtext(f"{_CHART}v") or "") for it in reversed(list(found))
-        }
+        return {it.get("idx"): escape(_point(it)) for it in reversed(list(found))}
 
     rows = ""
     for series in chart.iter(f"{_CHART}ser"):
@@ -133,3 +135,13 @@ def _chart(chart: Any) -> str:
         rows += f"<tr><td>{'; '.join([*points(series, 'tx').values(), *pairs])}"
     titles = "; ".join(filter(None, map(_words, chart.iter(f"{_A}p"))))
     return f"<table data-chart><caption>{titles}</caption>{rows}</table>"
+
+
+def _point(point: Any) -> str:
+    """A number as the chart shows it. Dates are stored as numbers too."""
+    value, cache = point.findtext(f"{_CHART}v") or "", point.getparent()
+    if not cache.tag.endswith(("numCache", "numLit")) or not re.fullmatch(_NUMBER, value):
+        return value
+    form = point.get("formatCode") or cache.findtext(f"{_CHART}formatCode") or "General"
+    shown = "" if form == "General" else format_value(float(value), form).strip()
+    return shown or as_text(float(value))
