@@ -8,7 +8,7 @@ from itertools import islice
 
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import names, terms
-from skillrag.grading.matching import states
+from skillrag.grading.matching import stated_share
 from skillrag.grading.refusals import is_refusal
 from skillrag.grading.scoring import normalise
 from skillrag.trace import Passage, Question
@@ -21,6 +21,8 @@ ON_TOPIC = 0.5
 _NEAR_TOPIC = 0.35
 # An answer that so few passages hold is seldom in one of them by chance.
 _RARE = 3
+# Shares of a reference that a passage states, as the judge reads it.
+_STATED, _NEARLY_STATED = 0.8, 0.6
 _AS_CLOSE = 0.85
 _CODE = re.compile(r"[\w./|-]*(?:\w_|_\w|[a-zA-Z]\.[a-z]{2}|\w/\w|--\w)(?:[\w./-]*\w)?")
 
@@ -95,24 +97,26 @@ class AnswerSearch:
         return len(list(islice(stating, _RARE + 1))) <= _RARE
 
     def _fit(self, text: str, answer: str, topic: float) -> Fit:
-        if self._states(text, answer):
+        if (share := self._stated_share(text, answer)) >= _STATED:
             return Fit(True, topic, 1.0, topic >= _NEAR_TOPIC)
-        wording = self._share(self._added[answer], _terms(text))
-        if len(answer.split()) < _PHRASE_WORDS:
-            return Fit(False, topic, wording, False)
-        if fixed := self._fixed[answer]:
+        wording, words = self._share(self._added[answer], _terms(text)), len(answer.split())
+        likely = share >= _NEARLY_STATED and topic >= _NEAR_TOPIC
+        if words >= _PHRASE_WORDS and (fixed := self._fixed[answer]):
             held = _held(fixed, text)
             return Fit(False, topic, (held + wording) / 2, held >= 0.5 and topic >= _NEAR_TOPIC)
-        is_sentence = len(answer.split()) >= _SENTENCE_WORDS
-        return Fit(False, topic, wording, is_sentence and topic >= ON_TOPIC)
+        likely = likely or (words >= _SENTENCE_WORDS and topic >= ON_TOPIC)
+        return Fit(False, topic, (share + wording) / 2, likely)
 
     def _states(self, text: str, answer: str) -> bool:
+        return self._stated_share(text, answer) >= _STATED
+
+    def _stated_share(self, text: str, answer: str) -> float:
         code = {word: 1.0 for word in self._fixed[answer] if _CODE.fullmatch(word)}
         # The parts of `init_app` are common words, so code has to be there as it is written.
         if code and not _held(code, text):
-            return False
+            return 0.0
         # An answer made of the question's words would be met by any text at all.
-        return _states(text, answer, self._question if _terms(answer) - self._asked else "")
+        return _stated_share(text, answer, self._question if _terms(answer) - self._asked else "")
 
     def _unchangeable(self, answer: str) -> dict[str, float]:
         """Its code, names and figures, which other words cannot replace, and their weights."""
@@ -173,7 +177,7 @@ def _has(text: str, word: str) -> bool:
     return any(spelling.casefold() in folded for spelling in spellings)
 
 
-_states = lru_cache(maxsize=4096)(states)
+_stated_share = lru_cache(maxsize=4096)(stated_share)
 
 
 @lru_cache(maxsize=4096)

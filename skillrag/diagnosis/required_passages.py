@@ -10,6 +10,7 @@ from skillrag.trace import Passage, Question, Search, Trace
 
 # Support that leaves a choice of so few passages was pointed at; more are a whole file or section.
 _POINTED_AT = 3
+_HALF = 0.5
 _OVERLAP_CHARACTERS = 10
 _SEAM_CHARACTERS = 100
 _STRADDLING_DEPTH = 10
@@ -128,7 +129,7 @@ class _Requirements:
         stating = tuple(id_ for id_, fit in self._fits.items() if fit.stated)
         # Where a file is named, a passage of another file has to be on the question's topic.
         if found := self._unlisted or (() if self.needs else tuple(filter(self._tells, stating))):
-            return RequiredPassages((found,))
+            return RequiredPassages((_with_closest(found, self._fits),))
         near = [*self.seen, *(hit.id for hit in self.search.candidates[:_STRADDLING_DEPTH])]
         if ids := self._straddled(self._passages(near)):
             return RequiredPassages(tuple((id_,) for id_ in ids), straddled=ids)
@@ -147,8 +148,8 @@ class _Requirements:
         fits = {id_: self._fits[id_] for id_ in need if id_ in self._fits}
         if not need[_POINTED_AT:]:
             return tuple(id_ for id_, fit in fits.items() if fit.stated) or closest(fits)
-        sure = (id_ for id_, it in fits.items() if it.sure or self._tells(id_))
-        return tuple(sure) or closest(fits)
+        sure = tuple(id_ for id_, it in fits.items() if it.sure or self._tells(id_))
+        return _with_closest(sure, fits) if sure else closest(fits)
 
     @cached_property
     def _unlisted(self) -> Alternatives:
@@ -210,6 +211,12 @@ class _Requirements:
             f"No passage on the question's topic states “{self.search.answers[0]}” outright, so "
             "the nearest were taken for the support."
         )
+
+
+def _with_closest(found: Alternatives, fits: dict[str, Fit]) -> Alternatives:
+    """The closest passages may give in other words what those found give in the answer's own."""
+    near = (id_ for id_ in closest(fits) if fits[id_].wording >= _HALF)
+    return tuple(dict.fromkeys([*found, *near]))
 
 
 def _file(passage: Passage) -> str:
