@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skillrag.errors import SkillRagError
-from skillrag.ingest.fields import ANSWERS, GOLD_ANSWERS, KIND, PREDICTION, QUESTION, QUESTION_ID
+from skillrag.ingest.fields import ANSWERS, KIND, PREDICTION, QUESTION, QUESTION_ID
 from skillrag.ingest.opening import naming
+from skillrag.ingest.predictions import prediction_of
 from skillrag.ingest.record import Record
 from skillrag.ingest.records import read_records
 from skillrag.trace import Question
@@ -25,19 +26,13 @@ def read_attempts(path: Path, warn: Callable[[str], None]) -> list[tuple[Questio
 
 
 def _attempt(record: Record, number: int) -> tuple[Question, str]:
-    prediction = PREDICTION
-    # Beside a field that can only be the reference, `answer` is the system's.
-    if not record.key(PREDICTION) and record.key(GOLD_ANSWERS):
-        prediction = ("answer",)
-    if not record.key(prediction):
-        raise record.lacks("prediction")
     question = Question(
         id=record.text(QUESTION_ID) or str(number),
         question=record.text(QUESTION),
         answers=tuple(filter(None, map(str.strip, record.texts(ANSWERS)))),
         kind="unanswerable" if _is_unanswerable(record) else None,
     )
-    return question, record.text(prediction)
+    return question, prediction_of(record)
 
 
 def _is_unanswerable(record: Record) -> bool:

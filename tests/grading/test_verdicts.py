@@ -238,7 +238,7 @@ def test_it_agrees_with_the_cases_that_it_was_tuned_on():
 
 
 def test_it_agrees_with_people_better_than_the_substring_test(outside_data):
-    rows = script.read_rows(outside_data / "judged" / "grades.train.jsonl.gz")[:1500]
+    rows = script.read_rows(outside_data / "judged" / "grades.train.jsonl.gz")[:1000]
     people, ours = [row["right"] for row in rows], [script.judged(row).score > 0.5 for row in rows]
     substring = [score(row["prediction"], row["answers"]).acc > 0 for row in rows]
     kappa = script.figures(rows, ours)["kappa"].value

@@ -1,7 +1,6 @@
 """Commands that read results. None loads a model."""
 
 import json
-import sys
 from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
@@ -11,6 +10,7 @@ from typing import Any
 
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands
+from skillrag.cli.ready import note
 from skillrag.cli.report_text import show_report
 from skillrag.cli.terminal import visible
 from skillrag.grading import scoring
@@ -53,7 +53,7 @@ def export(arguments: Namespace) -> list[dict[str, Any]] | None:
 
 
 def score(arguments: Namespace) -> dict[str, Any]:
-    scores = [asdict(scoring.score(*row)) for row in read_predictions(arguments.file)]
+    scores = [asdict(scoring.score(*row)) for row in read_predictions(arguments.file, note)]
     result = {name: fmean(row[name] for row in scores) for name in ("em", "acc", "f1")}
     tables.show_rates(len(scores), result)
     return {"questions": len(scores), **result}
@@ -61,7 +61,7 @@ def score(arguments: Namespace) -> dict[str, Any]:
 
 def grade(arguments: Namespace) -> dict[str, Any]:
     rows, counts = [], Counter[str]()
-    for question, answer in read_attempts(arguments.file, _warn):
+    for question, answer in read_attempts(arguments.file, note):
         found = judgement(answer, question)
         verdict = {True: "right", False: "wrong", None: found.basis}[found.right]
         counts[verdict] += 1
@@ -71,7 +71,3 @@ def grade(arguments: Namespace) -> dict[str, Any]:
     totals = {name: counts[name] for name in ("right", "wrong", "cannot tell", "no reference")}
     print(f"Of {len(rows):,}: " + ", ".join(f"{n:,} {name}" for name, n in totals.items()))
     return {**{name.replace(" ", "_"): n for name, n in totals.items()}, "rows": rows}
-
-
-def _warn(message: str) -> None:
-    print(visible(message), file=sys.stderr)
