@@ -64,10 +64,9 @@ def test_a_folder_is_uploaded_chunked_again_and_uploaded_again(sample, open_app,
     assert open_collection("c").chunking == Chunking(300, 160)
     assert tab.locator(".sr-code").inner_text() == CODE
     expect(tab.locator(".sd-metadata")).to_have_text("team=<i>billing")
+    tab.get_by_label("Chunk size, bytes").fill("2000")
     click(page, "docs/shop.xlsx")
     expect(tab.locator(".sd-unread")).to_contain_text("hidden sheet 'Costs'")
-
-    tab.get_by_label("Chunk size, bytes").fill("2000")
     click(page, "Chunk the files again")
     expect(tab).to_contain_text("The collection holds 6 chunks")
     with page.expect_file_chooser() as chooser:

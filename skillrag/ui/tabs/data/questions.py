@@ -1,7 +1,6 @@
 """Step 2: the questions, from a file, pasted, or taken from marks or an earlier study."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import gradio as gr
 
@@ -65,7 +64,7 @@ def _paste(state: DataTabState, text: str | None) -> None:
 def _from_marks(state: DataTabState) -> None:
     # Marks are laid over a study when it is read, so that later ones count too.
     marked = marked_questions(state.name)
-    bare = [replace(each, answers=(), support=(), wrong_answers=(), kind=None) for each in marked]
+    bare = [Question(each.id, each.question) for each in marked]
     _take(state, bare, "your marks")
 
 

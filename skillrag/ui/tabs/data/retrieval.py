@@ -27,7 +27,10 @@ def add_step(views: DataViews) -> None:
     views.view("comparison", "retrieval", _table)
 
     def compare(state: DataTabState, k: int, encoder: str, retrievers: tuple[str, ...]) -> None:
-        collection, settings = state.ready(), replace(start, k=k, encoder=encoder, files=())
+        collection, settings = (
+            state.ready(),
+            replace(start, k=k, encoder=encoder, files=(), where=()),
+        )
         state.check_idle("compare")
         questions = with_marks(state.questions, state.name)
         work = partial(compare_retrievers, collection, questions, k)
