@@ -62,6 +62,8 @@ class Panels:
     note: str
     trustworthiness: Trustworthiness | None
     panels: dict[str, Panel]
+    layer: int | None = None
+    """The model's number for the layer that the states come from."""
 
 
 def study_panels(
@@ -128,7 +130,10 @@ def study_panels(
 
     missing = [run for run in PANELS.values() if run not in runs]
     panels = {letter: panel(run) for letter, run in PANELS.items()}
-    return Panels(len(shown), len(hard) - len(shown), _PROJECTION, missing, note, trust, panels)
+    layers = next((trace.fingerprint.model.layers for trace in traces.values()), ())
+    layer = layers[projection.default_layer(len(layers))] if layers else None
+    left_out = len(hard) - len(shown)
+    return Panels(len(shown), left_out, _PROJECTION, missing, note, trust, panels, layer)
 
 
 def _group(right: bool | None, question: Question, kind: str) -> str:

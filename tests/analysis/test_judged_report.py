@@ -49,6 +49,7 @@ def mixed_question(n):
     ("answer", "confidence", "reference", "acc", "right"),
     [
         ("25 days", 0.99, "5", True, False),
+        ("seven years", 0.99, "7 years", False, True),
         ("Oda", 0.1, "Oda", True, False),
     ],
 )

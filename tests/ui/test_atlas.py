@@ -2,24 +2,29 @@ import csv
 import json
 from dataclasses import replace
 from itertools import pairwise
+from threading import Event
 
 import pytest
 from playwright.sync_api import expect
 
 from skillrag.analysis import report
 from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.maps import study_maps
 from skillrag.analysis.maps.study_maps import study_map
 from skillrag.errors import SkillRagError
+from skillrag.grading.verdicts import ended_right, judge
 from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.marks import mark_answer
-from skillrag.study.store import delete_study
+from skillrag.study.store import Study, delete_study
 from skillrag.trace import Estimate
 from skillrag.ui.display.map_data import point_groups
 from skillrag.ui.display.rendering import _templates
 from skillrag.ui.server.access import Access
 from skillrag.ui.shared.recordings import open_recording
+from skillrag.ui.tabs.atlas import tab as atlas
 from skillrag.ui.tabs.atlas.view import atlas_view
 from tests.planted import planted_question, planted_study, without_umap
+from tests.ui.visitor import Visitor
 
 AWKWARD = '=1+1, "café" <img src=x onerror=window.hit=1> ${window.hit=1}'
 ROWS = ".at-table tr[data-index]"
@@ -114,6 +119,23 @@ def test_click_lasso_filter_and_export(open_app):
     expect(count).to_contain_text(f"{len(inside)}of 48")
     lines = downloaded(page, "[data-export=jsonl]").read_text().splitlines()
     assert {json.loads(line)["id"] for line in lines} == inside
+    assert json.loads(lines[0])["selection"] == "a lasso drawn on UMAP of layer 8"
+
+    # Neither a lasso round nothing nor Escape, in the search box or out of it, undoes that.
+    page.locator(".at-plot").scroll_into_view_if_needed()
+    box = page.locator(".at-plot").bounding_box()
+    x, y = box["x"] + box["width"] - 40, box["y"] + 8
+    page.mouse.move(x, y)
+    page.mouse.down()
+    for corner in [(x + 30, y), (x + 30, y + 25), (x, y + 25)]:
+        page.mouse.move(*corner, steps=3)
+    page.mouse.up()
+    page.keyboard.press("Escape")
+    search = page.get_by_label("Search the failures")
+    search.fill("q")
+    search.press("Escape")
+    expect(page.locator(".at-chips button")).to_have_text(["Lasso×", "“q”×"])
+    expect(count).to_contain_text(f"{len(inside)}of 48")
     typical = page.locator(".at-typical button").all_text_contents()
     assert len(typical) == 3
     assert set(typical) <= {json.loads(line)["question"] for line in lines}
@@ -141,7 +163,13 @@ def test_click_lasso_filter_and_export(open_app):
         (record,) = csv.DictReader(file)
     assert (record["question"], record["fixed_by"]) == (f"'{AWKWARD}", "focus")
     assert float(record["x"]) == pytest.approx(points[6, 0])
-    assert "focus (1)" in downloaded(page, "#atlas [data-figure=svg]").read_text()
+    assert (record["study"], record["layer"], record["projection"]) == ("s", "8", "umap")
+    assert record["selection"] == (
+        'search "CAFE img", and Routed skill: focus or exit, and Data set: south, '
+        "and Outcome: answered"
+    )
+    figure = downloaded(page, "#atlas [data-figure=svg]").read_text()
+    assert all(it in figure for it in ("focus (1)", "Data set: south", "UMAP of layer 8"))
     assert downloaded(page, "#atlas [data-figure=png]").read_bytes().startswith(b"\x89PNG")
 
     # Another layer and projection move the points, and keep the selection.
@@ -206,15 +234,23 @@ def test_the_analysis_shows_the_report(open_app, monkeypatch, tmp_path):
     page.get_by_role("button", name="EM", exact=True).click()
     expect(benchmarks).to_be_hidden()
 
-    facts = page.locator(".an-threshold dd b")
-    expect(facts).to_have_text(["80.0", "0.0"])
-    page.get_by_label("Gate threshold to replay").fill("10")
-    expect(facts).to_have_text(["20.0", "100.0"])
-    page.get_by_role("button", name="First gate only").click()
-    expect(facts).to_have_text(["20.0", "20.0"])
+    # Answered, right when answering, right in all, and searches saved.
+    facts, slider = (
+        page.locator(".an-threshold dd b"),
+        page.get_by_label("Gate threshold to replay"),
+    )
+    expect(facts).to_have_text(["80.0", "100.0", "80.0", "0.0"])
+    slider.fill("10")
+    expect(facts).to_have_text(["100.0", "20.0", "20.0", "42.9"])
+    slider.fill("100")
+    expect(facts).to_have_text(["20.0", "100.0", "20.0", "0.0"])
+    expect(page.locator(".an-limit")).to_contain_text("36 runs would search on")
+    page.get_by_role("button", name="One search or none").click()
+    expect(facts).to_have_text(["20.0", "100.0", "20.0", "20.0"])
 
     assert json.loads(downloaded(page, ".an-download").read_text())["gate"] == numbers["gate"]
-    assert "The four skills" in downloaded(page, "#analysis [data-figure=svg]").read_text()
+    figure = downloaded(page, "#analysis [data-figure=svg]").read_text()
+    assert all(it in figure for it in ("The four skills", "48 questions", "t-SNE of layer 8"))
     box = page.locator("[data-panel=B] .point").first.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     hovered = page.locator("[data-panel=B] .hovertext .line").first.text_content()
@@ -222,6 +258,126 @@ def test_the_analysis_shows_the_report(open_app, monkeypatch, tmp_path):
     page.mouse.up()
     expect(page.locator("#trajectory-head")).to_contain_text(hovered.strip())
     assert page.evaluate("window.hit") is None
+
+
+def test_the_starters_analysis_states_each_n_and_starts_as_recorded(open_app):
+    numbers = report.study_report(Study.open("starter"))
+    page = open_app(no_model)
+    page.get_by_role("tab", name="Analysis").click()
+    for column, n in {"acc": 201, "abstained": 240, "unanswerable_declined": 39}.items():
+        expect(page.locator(f".an-methods th[data-column={column}]").first).to_contain_text(
+            f"n = {n}"
+        )
+    answering = numbers["methods"]["skill"]["intervals"]["accuracy_when_answering"]
+    cell = page.locator("td[data-column=accuracy_when_answering]").last
+    expect(cell).to_contain_text(f"n = {answering['n']}")
+    for gate, threshold in {"Before retrieval": "0.85", "After retrieval": "0.55"}.items():
+        page.get_by_role("button", name=gate).click()
+        expect(page.locator(".an-slider output")).to_have_text(threshold)
+        expect(page.locator(".an-threshold dd b").nth(1)).to_have_text(
+            f"{100 * answering['value']:.1f}"
+        )
+
+    expect(page.locator("[data-panel=C] .an-apart")).to_contain_text("35 of 39 rightly declined")
+    markers = page.locator("[data-panel=C] .an-chart").evaluate(
+        "chart => chart.data.filter(it => it.x.length).map(it => [it.name, it.marker.symbol])"
+    )
+    assert "not known" in dict(markers)
+    assert [name for name, symbol in markers if "open" in symbol] == ["now right"]
+
+
+def test_any_apostrophe_is_found_and_open_is_in_sight_at_1280(open_app):
+    texts = {1: "Who is O'Hara?", 2: "Who is O\N{RIGHT SINGLE QUOTATION MARK}Hara's aunt?"}
+
+    def ask(n):
+        return replace(planted_question(n), question=texts.get(n, f"What is item {n}?"))
+
+    planted_study("s", 15, runs=("skill",), ask=ask)
+    page = open_tab(open_app, "Atlas", "s")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(page.locator(ROWS)).to_have_count(12)
+    for typed in ("o'hara", "o\N{RIGHT SINGLE QUOTATION MARK}hara"):
+        page.get_by_label("Search the failures").fill(typed)
+        expect(page.locator(".at-chips")).to_contain_text(typed)
+        expect(page.locator(f"{ROWS} .at-question")).to_have_text(list(texts.values()))
+    for colour in ("routed_skill", "cause"):
+        page.get_by_label("Colour by").select_option(colour)
+        assert page.locator(".at-scroll").evaluate("it => it.scrollWidth <= it.clientWidth")
+        button = page.locator(f"{ROWS} button").first
+        button.scroll_into_view_if_needed()
+        expect(button).to_be_in_viewport(ratio=1)
+
+
+@pytest.fixture
+def fitting(monkeypatch):
+    """Maps are fitted only while this event is set."""
+    allowed, project = Event(), study_maps.project
+    monkeypatch.setattr(study_maps, "project", lambda *given: allowed.wait(60) and project(*given))
+    yield allowed
+    allowed.set()
+
+
+def test_a_new_study_hides_the_old_one_and_shows_its_progress(open_app, fitting):
+    planted_study("s", 15, runs=("skill",))
+    page = open_app(no_model)
+    tabs = {"Analysis": ".an-sentence", "Atlas": ".at-count"}
+    for tab, old in tabs.items():
+        page.get_by_role("tab", name=tab).click()
+        expect(page.locator(old)).to_be_visible()
+    choose_study(page, "s")
+    for tab, step in {"Atlas": "step 3 of 3", "Analysis": "step 2 of 5"}.items():
+        page.get_by_role("tab", name=tab).click()
+        view = page.locator(f"#{tab.lower()}")
+        expect(view.locator(".sv-status")).to_contain_text(step)
+        expect(page.locator(tabs[tab])).to_be_hidden()
+        expect(view.locator("button:visible")).to_have_count(0)
+    fitting.set()
+    expect(page.locator(".an-sentence")).to_contain_text("planted")
+    expect(page.locator(".an-sentence")).to_be_visible()
+    expect(page.locator(".an-report")).to_have_css("opacity", "1")
+
+
+def test_a_view_that_ends_between_two_polls_is_not_begun_again(serve, monkeypatch):
+    go, made = Event(), iter(range(9))
+    monkeypatch.setattr(atlas, "atlas_view", lambda *_: go.wait(60) and {"made": next(made)})
+    visitor = Visitor(serve(no_model)[0])
+    (event,) = visitor.events("atlas", "request")
+
+    def poll(number):
+        message = {"action": "view", "study": "starter", "request": {}, "poll": number}
+        (update,) = visitor.stream(event, sent={"sent": message, "number": 1})
+        return json.loads(update["atlas"]["text"])
+
+    assert "progress" in poll(0)
+    go.set()
+    assert [poll(1), poll(2), visitor.view("atlas", "starter")] == [{"made": n} for n in (0, 0, 1)]
+
+
+def test_a_quick_second_choice_keeps_the_first(open_app, fitting):
+    planted_study("s", 15, runs=("skill",))
+    fitting.set()
+    page = open_tab(open_app, "Atlas", "s")
+    source = page.locator(".at-source")
+    expect(source).to_contain_text("UMAP of layer 8")
+    fitting.clear()
+    page.get_by_label("Layer").select_option("12")
+    page.get_by_role("button", name="PCA").click()
+    fitting.set()
+    expect(source).to_contain_text("PCA of layer 12")
+    fitting.clear()
+    page.get_by_role("button", name="t-SNE").click()
+    page.get_by_label("Layer").select_option("4")
+    fitting.set()
+    expect(source).to_contain_text("t-SNE of layer 4")
+
+
+def test_the_starters_examples_end_right_and_show_repairs_that_retrying_misses():
+    recording = open_recording("starter")
+    examples = recording.examples()
+    assert all(ended_right(it, recording.questions[it.id]) for it in examples.values())
+    for trace in map(examples.get, FORCED_RUNS.values()):
+        retried = recording.study.trace(trace.id, "probing")
+        assert judge(retried.answer, recording.questions[trace.id]) is False
 
 
 def test_a_figure_that_rounds_to_zero_has_no_sign():

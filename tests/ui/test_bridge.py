@@ -34,7 +34,7 @@ def test_a_bad_message_is_refused_by_name(serve):
 def test_a_slow_reply_holds_up_no_later_one_and_a_failed_one_says_so(open_app, monkeypatch):
     view, began, go, ended = atlas.atlas_view, Event(), Event(), Event()
 
-    def uneven(study, request):
+    def uneven(study, request, report):
         if request.get("projection") == "tsne":
             began.set()
             go.wait(60)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -11,7 +11,7 @@ from skillrag.analysis.maps.failure_map import FailureMap, FailureState
 from skillrag.analysis.maps.projection import check_enough
 from skillrag.analysis.maps.study_maps import mapped_run, study_failures, study_map
 from skillrag.errors import SkillRagError
-from skillrag.grading.verdicts import is_right
+from skillrag.grading.verdicts import ended_right, judge
 from skillrag.loop.skills import SKILLS
 from skillrag.storage.home import home
 from skillrag.study.marks import marked_questions_of, marks_version
@@ -63,23 +63,26 @@ class Recording:
         return self.map.failures[0].trace.fingerprint.mismatch(running) if self.map else None
 
     def examples(self) -> dict[str, Trace]:
-        """One run per way of ending: the shortest that went well, or else the shortest."""
+        """One run per way of ending: the shortest that went well, where retrying did not if any."""
         candidates: dict[str, list[Trace]] = {"no retrieval": [], "one retrieval": []}
         candidates |= {name: [] for name in SKILLS}
         for trace in self.study.traces("skill"):
             plain = "no retrieval" if len(trace.rounds) == 1 else "one retrieval"
             routed = [round_.routed for round_ in trace.rounds if round_.routed]
             candidates[routed[-1] if routed else plain].append(trace)
-        return {name: min(found, key=self._rank) for name, found in candidates.items() if found}
+        retried = {trace.id: trace.answer for trace in self.study.traces("probing")}
+        rank = partial(self._rank, retried)
+        return {name: min(found, key=rank) for name, found in candidates.items() if found}
 
-    def _rank(self, trace: Trace) -> tuple[bool, int, bool, int]:
-        known = self.questions[trace.id]
-        if trace.outcome == "answered":
-            first_right = [is_right(round_.answer, known) for round_ in trace.rounds]
-            went_well = first_right[-1] and not any(first_right[:-1])
-        else:
-            went_well = known.unanswerable
-        return not went_well, len(trace.rounds), not trace.citation, abs(len(trace.question) - 55)
+    def _rank(self, retried: dict[str, str], trace: Trace) -> tuple[int, ...]:
+        known, answered = self.questions[trace.id], trace.outcome == "answered"
+        earlier = trace.rounds[:-1] if answered else ()
+        needed = all(judge(round_.answer, known) is False for round_ in earlier)
+        went_well = ended_right(trace, known) and needed
+        repaired = answered and trace.id in retried and any(it.routed for it in trace.rounds)
+        retrying_would_do = repaired and judge(retried[trace.id], known) is not False
+        length = abs(len(trace.question) - 55)
+        return not went_well, retrying_would_do, len(trace.rounds), not trace.citation, length
 
 
 def open_recording(name: str) -> Recording:

@@ -14,14 +14,28 @@ function make(tag, attributes = {}, ...children) {
   return node;
 }
 
+// Until `nowShowing` names the chosen study, whatever is drawn belongs to another, and is hidden.
+let drawnStudy = null;
+function nowShowing(study) {
+  drawnStudy = study;
+  find(".sv").toggleAttribute("data-outdated", study !== props.study);
+}
+
+function showProgress(study, { doing, done, total }) {
+  const step = total ? ` (step ${done + 1} of ${total})` : "";
+  const meter = total ? make("span", { class: "sr-meter" }, make("span", { style: `width:${(100 * done) / total}%` })) : "";
+  find(".sv-status").replaceChildren(make("i", { class: "sr-pulse" }), `${study}: ${doing}${step}`, meter);
+}
+
 // The server's view of the study; null if it failed, or if a later request overtook this one.
-async function fetchView(request, doing) {
-  const [root, status] = [find(".sv"), find(".sv-status")];
-  const slow = setTimeout(() => status.replaceChildren(make("i", { class: "sr-pulse" }), doing), 300);
+async function fetchView(request) {
+  const [root, status, { study }] = [find(".sv"), find(".sv-status"), props];
   root.dataset.state = "loading";
-  status.replaceChildren();
-  const view = await requestReply({ action: "view", study: props.study, request });
-  clearTimeout(slow);
+  nowShowing(drawnStudy);
+  if (study === drawnStudy) status.replaceChildren();
+  else showProgress(study, { doing: "Reading the study" });
+  let [view, poll] = [null, 0];
+  while ((view = await requestReply({ action: "view", study, request, poll: poll++ }))?.progress) showProgress(study, view.progress);
   if (!view) return null;
   root.dataset.state = view.error ? "failed" : "ready";
   status.replaceChildren(...(view.error ? [make("span", { role: "alert", class: "sr-notice" }, view.error)] : []));

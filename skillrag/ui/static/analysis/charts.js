@@ -4,6 +4,8 @@ const LINES = {
   text_only: { color: "#E69F00", dash: "dash" },
   circumstances_only: { color: "#009E73", dash: "dot" },
   shuffled: { color: "#8B93A1", dash: "solid" },
+  answered: { color: "#E69F00", dash: "dash" },
+  accuracy_when_answering: { color: "#6366F1", dash: "solid" },
   before: { color: "#2B8FD9", dash: "solid" },
   after: { color: "#D55E00", dash: "dash" },
   after_skills: { color: "#8E6BD8", dash: "dot" },

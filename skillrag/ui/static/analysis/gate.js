@@ -27,34 +27,65 @@ async function drawGate({ report, stages }) {
   await drawChart(find(".an-calibration .an-chart"), [diagonal(), ...calibrations], { xaxis: unitAxis("Confidence"), yaxis: unitAxis("Attempts that were right") });
 }
 
+const SWEEPS = {
+  after: (method) => `Moves the gate after retrieval in the runs of ${method}. The first gate stays as recorded.`,
+  before: (method) => `Moves the gate before retrieval in the runs of ${method}. The later gates stay as recorded.`,
+  first_gate: () => "Keeps the closed-book answer, or else searches once. Searches are saved against always searching.",
+};
+
 function chooseSweep({ report }, name) {
-  const { points, method } = report.thresholds[name];
+  const { points, recorded } = report.thresholds[name];
   const slider = find(".an-slider input");
-  Object.assign(slider, { max: points.length - 1, value: Math.min(50, points.length - 1) });
-  find(".an-limit").textContent =
-    name === "loop"
-      ? `One threshold for every gate of ${method}; the diamond is the run as recorded.` +
-        (points.length <= 100 ? ` Above ${points.at(-1).threshold.toFixed(2)} it would need rounds that were never run.` : "")
-      : "Keep the closed-book answer, or search once; the diamond is always searching.";
+  slider.max = points.length - 1;
+  slider.value = points.findIndex((point) => point.threshold === recorded);
+}
+
+function describeSweep(name, { method, recorded }, chosen) {
+  const fact = (title, it) => [
+    make("dt", {}, title, it && make("small", {}, ` n = ${it.n}`)),
+    it ? make("dd", {}, make("b", {}, percent(it.value)), make("small", {}, ` [${percent(it.low)}, ${percent(it.high)}]`)) : make("dd", {}, make("b", {}, "–")),
+  ];
+  find(".an-threshold dl").replaceChildren(
+    ...fact("Answered (%)", chosen.answered),
+    ...fact("Right when answering (%)", chosen.accuracy_when_answering),
+    ...fact("Right in all (%)", chosen.accuracy),
+    ...fact("Searches saved (%)", chosen.saved),
+  );
+  const notes = [
+    SWEEPS[name](method),
+    `The study ran at ${recorded}.`,
+    chosen.cut_short && `Here ${counted(chosen.cut_short, "run")} would search on, which was never recorded. Such runs count as declining, so more may be answered.`,
+    chosen.cannot_tell && `${counted(chosen.cannot_tell, "run")} left out for want of a verdict.`,
+  ];
+  find(".an-limit").textContent = notes.filter(Boolean).join(" ");
 }
 
 async function drawSweep({ report }) {
   const name = find('[data-sweep][aria-pressed="true"]')?.dataset.sweep;
   if (!name) return;
-  const { points, baseline } = report.thresholds[name];
-  const [slider, chart] = [find(".an-slider input"), find(".an-threshold .an-chart")];
-  const chosen = points[slider.value];
+  const sweep = report.thresholds[name];
+  const slider = find(".an-slider input");
+  const chosen = sweep.points[slider.value];
   find(".an-slider output").value = slider.ariaValueText = chosen.threshold.toFixed(2);
-  const fact = (title, it) => [make("dt", {}, title), make("dd", {}, make("b", {}, percent(it.value)), make("small", {}, ` [${percent(it.low)}, ${percent(it.high)}]`))];
-  find(".an-threshold dl").replaceChildren(...fact(`ACC (%), n = ${chosen.accuracy.n}`, chosen.accuracy), ...fact("Searches saved (%)", chosen.saved));
-  const at = (some, bound = "value") => ({ x: some.map((point) => point.saved.value), y: some.map((point) => point.accuracy[bound]), hoverinfo: "skip" });
-  const traces = [
-    { ...at(points, "low"), mode: "lines", line: { width: 0 } },
-    { ...at(points, "high"), mode: "lines", line: { width: 0 }, fill: "tonexty", fillcolor: "rgba(99,102,241,0.13)" },
-    { ...at(points), mode: "lines", line: LINES.score },
-    { ...at([baseline]), mode: "markers", marker: { color: theme().ink, symbol: "diamond-open", size: 11, line: { width: 1.5 } } },
-    { ...at([chosen]), mode: "markers", marker: { color: LINES.score.color, size: 13, line: { color: theme().paper, width: 2 } } },
-  ];
-  const leftmost = Math.min(0, ...points.map((point) => point.saved.value));
-  await drawChart(chart, traces, { xaxis: { ...unitAxis("Searches saved"), range: [leftmost - 0.04, 1.04] }, yaxis: unitAxis("Right answers (ACC)") });
+  describeSweep(name, sweep, chosen);
+  const traces = ["answered", "accuracy_when_answering"].flatMap((measure) => {
+    const at = (some, bound) => {
+      const known = some.filter((point) => point[measure]);
+      return { x: field(known, "threshold"), y: known.map((point) => point[measure][bound]), mode: "lines", hoverinfo: "skip" };
+    };
+    const { color } = LINES[measure];
+    return [
+      { ...at(sweep.points, "low"), line: { width: 0 } },
+      { ...at(sweep.points, "high"), line: { width: 0 }, fill: "tonexty", fillcolor: `${color}22` },
+      { ...at(sweep.points, "value"), line: LINES[measure] },
+      { ...at([chosen], "value"), mode: "markers", marker: { color, size: 12, line: { color: theme().paper, width: 2 } } },
+    ];
+  });
+  const { muted } = theme();
+  await drawChart(find(".an-threshold .an-chart"), traces, {
+    xaxis: { ...unitAxis("Threshold"), tickformat: ".2f" },
+    yaxis: unitAxis("Share of runs"),
+    shapes: [{ type: "line", x0: sweep.recorded, x1: sweep.recorded, y0: 0, y1: 1, line: { color: muted, width: 1, dash: "dot" } }],
+    annotations: [{ x: sweep.recorded, y: 0.03, xanchor: sweep.recorded > 0.3 ? "right" : "left", text: "as recorded", showarrow: false, font: { color: muted, size: 11 } }],
+  });
 }

@@ -27,6 +27,7 @@ function show(reply) {
   for (const chart of element.querySelectorAll(".an-chart")) Plotly.purge(chart);
   // The server has escaped every value in it.
   find(".an-report").innerHTML = reply.html;
+  nowShowing(reply.report.study);
   paintKeys();
   offer("measure", (measure) => {
     for (const table of element.querySelectorAll("table[data-measure]")) table.hidden = table.dataset.measure !== measure;
@@ -43,6 +44,6 @@ function show(reply) {
 
 onTheme(() => inTurn(drawCharts));
 followStudy(async () => {
-  const reply = await fetchView({}, "Analysing the study. This is done once, then stored.");
+  const reply = await fetchView({});
   if (reply && reply.html !== shown?.html) inTurn(() => show(reply));
 });

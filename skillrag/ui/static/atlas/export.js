@@ -1,9 +1,11 @@
 // The selection as a file, and the map as a figure.
 function exportedRecords() {
-  const { map, table } = state;
+  const [{ map, table }, selection] = [state, describeSelection()];
   return state.selected.map((row) => ({
     ...Object.fromEntries(Object.keys(table.columns).map((name) => [name, row[name]])),
-    ...(map && { x: map.x[row.index], y: map.y[row.index] }),
+    ...(map && { x: map.x[row.index], y: map.y[row.index], layer: map.layer, projection: map.projection }),
+    study: table.study,
+    selection,
   }));
 }
 
@@ -15,8 +17,14 @@ function csvField(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
+function fileName(what) {
+  const { map, table, selected, rows } = state;
+  const part = selected.length < rows.length && `${selected.length}-of-${rows.length}`;
+  return [table.study, what, part, map && `${map.projection}-layer-${map.layer}`].filter(Boolean).join("-");
+}
+
 function exportSelection(format) {
-  const [records, name] = [exportedRecords(), `${state.table.study}-failures.${format}`];
+  const [records, name] = [exportedRecords(), `${fileName("failures")}.${format}`];
   if (format === "jsonl") return download(name, records.map((record) => `${JSON.stringify(record)}\n`).join(""), "application/jsonl");
   const header = Object.keys(records[0] ?? state.table.columns);
   const lines = [header, ...records.map((record) => Object.values(record).map(csvField))];
@@ -25,8 +33,7 @@ function exportSelection(format) {
 }
 
 function sourceLine() {
-  const { title, layer, trustworthiness } = state.map;
-  return `${title} of layer ${layer} of ${state.table.model.split("/").pop()}, fitted without labels. Trustworthiness ${trustworthiness.value.toFixed(2)}.`;
+  return `${mapName()} of ${state.table.model.split("/").pop()}, fitted without labels. Trustworthiness ${state.map.trustworthiness.value.toFixed(2)}.`;
 }
 
 function exportFigure(format) {
@@ -36,11 +43,10 @@ function exportFigure(format) {
   const title = `${counted(state.selected.length, "failure state")} of the study ${state.table.study}`;
   const layout = {
     ...mapLayout("#1f2937", "white"),
-    title: { text: plain(title), subtitle: { text: plain(sourceLine()) }, x: 0.02 },
+    title: { text: plain(title), subtitle: { text: `Selected: ${plain(describeSelection())}.<br>${plain(sourceLine())}` }, x: 0.02 },
     showlegend: !facet.scale,
     legend: { title: { text: facet.title }, itemsizing: "constant" },
-    margin: { l: 20, r: 20, t: 90, b: 20 },
+    margin: { l: 20, r: 20, t: 110, b: 20 },
   };
-  const name = `${state.table.study}-${state.map.projection}-${facet.name}`;
-  return saveFigure(name, format, [densityTrace(), ...points], layout, { width: 1200, height: 800 });
+  return saveFigure(fileName(facet.name), format, [densityTrace(), ...points], layout, { width: 1200, height: 800 });
 }

@@ -3,6 +3,8 @@ const plot = find(".at-plot");
 const overlay = find(".at-overlay");
 const view = { drag: "lasso", words: true, x: null, y: null, hovered: null };
 
+const mapName = () => `${state.map.title} of layer ${state.map.layer}`;
+
 function fitView() {
   const padded = (values, before, after) => {
     const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
@@ -165,7 +167,9 @@ function listenToMap() {
     // A plain click in lasso mode comes here too, with nothing.
     if (!event?.lassoPoints) return;
     const keys = new Set(state.rows.filter((row) => encloses(event.lassoPoints, row)).map((row) => row.key));
-    state.lasso = keys.size ? { keys, outline: event.lassoPoints } : null;
+    const lasso = { keys, outline: event.lassoPoints, map: mapName() };
+    // One that catches nothing is a slip of the hand.
+    if (matching(null, lasso).length) state.lasso = lasso;
     // Plotly is still finishing the drag.
     setTimeout(redraw);
   });

@@ -23,11 +23,18 @@ function focusOn(row) {
   revealFocus();
 }
 
+// What was last asked for, which the map on show may not have caught up with.
+let wanted = {};
+
 async function load(change = {}) {
   const same = state.table?.study === props.study;
-  const request = { projection: state.map?.projection, layer: same ? state.map?.layer : null, table: state.table?.version, ...change };
-  const reply = await fetchView(request, "Placing the points. A map is fitted once, then stored.");
-  if (!reply) return;
+  wanted = { projection: wanted.projection, layer: same ? wanted.layer : null, ...change };
+  if (wanted.projection) press("[data-projection]", ({ projection }) => projection === wanted.projection);
+  const reply = await fetchView({ ...wanted, table: state.table?.version });
+  if (!reply) {
+    if (find(".sv").dataset.state === "failed" && same) drawControls(find(".at-no-map").textContent);
+    return;
+  }
   const moved = !same || ["layer", "projection"].some((name) => reply.map?.[name] !== state.map?.[name]) || reply.map?.x[0] !== state.map?.x[0];
   if (!reply.table && !moved) return drawControls(reply.why_no_map);
   if (!same) clearSelection();
@@ -37,6 +44,7 @@ async function load(change = {}) {
   // The lassoed points stay selected, but an outline belongs to the map that it was drawn on.
   if (moved && state.lasso) state.lasso.outline = null;
   drawControls(reply.why_no_map);
+  nowShowing(state.table.study);
   await redraw();
 }
 
@@ -46,6 +54,7 @@ function press(selector, isPressed) {
 
 function drawControls(whyNoMap) {
   const { table, map } = state;
+  wanted = { projection: map?.projection, layer: map?.layer };
   find(".at-colour").replaceChildren(...table.facets.map((facet) => new Option(facet.title, facet.name, false, facet.name === state.colour)));
   find(".at-layer").replaceChildren(...table.layers.map((layer) => new Option(layer, layer, false, layer === map?.layer)));
   press("[data-projection]", ({ projection }) => projection === map?.projection);
@@ -94,10 +103,10 @@ onClick(".at-words", (_, button) => {
   drawMap();
 });
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape" || !element.offsetWidth || !state.table) return;
-  if (state.focus) return focusOn(null);
-  state.lasso = null;
-  redraw();
+  if (event.key !== "Escape" || !element.offsetWidth) return;
+  // The browser would empty the search box, and the selection with it.
+  if (event.target.matches(".at-search")) event.preventDefault();
+  if (state.focus) focusOn(null);
 });
 onTheme(drawMap);
 followStudy(load);

@@ -7,7 +7,7 @@ const state = {
   colour: "routed_skill",
   search: "",
   filters: new Map(), // a facet's name to the set of its chosen categories
-  lasso: null, // { keys, outline }
+  lasso: null, // { keys, outline, map }
   sort: null, // { column, direction }
   focus: null,
 };
@@ -33,17 +33,19 @@ function takeTable(table) {
   state.focus = state.rows.find((row) => row.key === state.focus?.key) ?? null;
 }
 
+// Phones and word processors curl quotes and lengthen dashes, in searches as in documents.
 function folded(text) {
-  return text.normalize("NFKD").replace(/\p{Diacritic}/gu, "").toLowerCase();
+  const typed = text.replace(/[‘’ʼ′]/g, "'").replace(/[“”„″]/g, '"').replace(/[\p{Pd}−]/gu, "-");
+  return typed.normalize("NFKD").replace(/\p{Diacritic}/gu, "").toLowerCase();
 }
 
 // Leaving one facet's filter out shows what choosing its other categories would add.
-function matching(ignoredFacet) {
+function matching(ignoredFacet, lasso = state.lasso) {
   const words = folded(state.search).split(/\s+/).filter(Boolean);
   const filters = [...state.filters].filter(([name]) => name !== ignoredFacet).map(([name, chosen]) => [facetNamed(name), chosen]);
   return state.rows.filter(
     (row) =>
-      (!state.lasso || state.lasso.keys.has(row.key)) &&
+      (!lasso || lasso.keys.has(row.key)) &&
       filters.every(([facet, chosen]) => chosen.has(categoryOf(row, facet).name)) &&
       words.every((word) => row.text.includes(word)),
   );
@@ -65,6 +67,15 @@ function toggleFilter(facetName, categoryName) {
   if (!chosen.delete(categoryName)) chosen.add(categoryName);
   if (chosen.size) state.filters.set(facetName, chosen);
   else state.filters.delete(facetName);
+}
+
+function describeSelection() {
+  const parts = [
+    state.lasso && `a lasso drawn on ${state.lasso.map}`,
+    state.search.trim() && `search "${state.search.trim()}"`,
+    ...[...state.filters].map(([name, chosen]) => `${facetNamed(name).title}: ${[...chosen].join(" or ")}`),
+  ];
+  return parts.filter(Boolean).join(", and ") || "every failure";
 }
 
 function clearSelection() {

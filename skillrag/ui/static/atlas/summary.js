@@ -82,7 +82,7 @@ function drawDetail() {
   const facts = {
     Attempt: `${row.attempt || "(blank)"} (confidence ${row.confidence.toFixed(2)})`,
     "Routed to": cell(row, "routed_skill"),
-    Ending: `${row.outcome}: ${row.final_answer || "(blank)"} (${row.result})`,
+    Ending: `${row.final_answer || "(blank)"} (${row.result})`,
     Known: row.known_answers,
     "Fixed by": row.fixed_by !== "not known" && row.fixed_by,
     Cause: !row.cause.match(/^not (known|wrong)$/) && row.cause,

@@ -4,9 +4,9 @@ const ROW_HEIGHT = 34;
 const COLUMN_TITLES = { question: "Question", attempt: "Failed attempt" };
 
 function shownColumns() {
-  const usual = ["question", "round", "attempt", "confidence", "routed_skill", "outcome", "result"];
+  const usual = ["question", "round", "attempt", "confidence", "routed_skill", "result"];
   // The column that colours the map is always among them.
-  return usual.includes(state.colour) ? usual : [...usual.filter((name) => name !== "outcome"), state.colour];
+  return usual.includes(state.colour) ? usual : [...usual.filter((name) => name !== "attempt"), state.colour];
 }
 
 const glyph = (category) => make("i", { class: "at-glyph", style: `color:${category.colour}`, "aria-hidden": true }, category.glyph);
@@ -55,7 +55,7 @@ function drawRows() {
         onmouseleave: () => hover(null),
       },
       ...columns.map((column) => make("td", { class: `at-${column}`, title: row[column] }, cell(row, column))),
-      make("td", {}, make("button", { class: "sv-link", tabindex: -1 }, "Open")),
+      make("td", { class: "at-open" }, make("button", { class: "sv-link", tabindex: -1 }, "Open")),
     );
   const nothing = make("tr", {}, make("td", { colspan: columns.length, class: "sr-muted" }, state.rows.length ? "Nothing matches." : "No attempt has failed after retrieval."));
   const lines = selected.length ? shown.map(line) : [nothing];

@@ -32,7 +32,10 @@ _HINTS |= {
     fixability.FIXABLE: "Some skill, when tried, gave a right answer.",
     fixability.IRREDUCIBLE: "No skill, when tried, gave a right answer.",
     fixability.ALREADY_RIGHT: "The gate had turned down a right answer.",
-    table.DECLINED: "The question has no answer, and none was accepted.",
+    table.DECLINED: "The question has no answer, and none was given.",
+    table.WRONGLY_DECLINED: "The question has an answer, and none was given.",
+    table.CANNOT_TELL: "The judge cannot tell. Open the trajectory to mark the answer.",
+    fixability.NOT_KNOWN: "It was not tried, or there is no verdict to go by.",
 }
 
 
@@ -100,8 +103,10 @@ def facets_of(rows: Sequence[Row]) -> list[dict[str, Any]]:
         facet(
             "result",
             "Final answer",
-            "whether the question's final answer was right",
-            {table.RIGHT: _BLUE, table.WRONG: _RED, table.DECLINED: _GREEN} | unknown,
+            "whether the run ended right, by the judge and your marks",
+            {table.RIGHT: _BLUE, table.WRONG: _RED, table.DECLINED: _GREEN}
+            | {table.WRONGLY_DECLINED: _ORANGE, table.CANNOT_TELL: _VIOLET}
+            | unknown,
         ),
         facet(
             "round",

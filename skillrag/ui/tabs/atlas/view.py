@@ -22,14 +22,16 @@ from skillrag.settings import check_choice
 from skillrag.storage.identity import digest
 from skillrag.study.marks import marks_version
 from skillrag.study.store import Study
+from skillrag.tasks import Progress, Report, silent
 from skillrag.ui.shared.recordings import Recording, open_recording
 from skillrag.ui.tabs.atlas.facets import facets_of
 
 _SKETCH_COMPONENTS = 16
 
 
-def atlas_view(study: Study, request: dict[str, Any]) -> dict[str, Any]:
+def atlas_view(study: Study, request: dict[str, Any], report: Report = silent) -> dict[str, Any]:
     """The table is left out if the request's `table` names the version that is current."""
+    report(Progress("Reading the failures", 0, 3, "step"))
     recording = open_recording(study.name)
     layers = layers_of(recording.failures)
     layer, projection = request.get("layer"), request.get("projection", "umap")
@@ -37,7 +39,9 @@ def atlas_view(study: Study, request: dict[str, Any]) -> dict[str, Any]:
     if layer is not None and layer not in layers:
         raise SkillRagError(f"The study {study.name!r} has no states from layer {layer!r}.")
     position = default_layer(len(layers)) if layer is None else layers.index(layer)
+    report(Progress("Judging the answers, and finding why they failed", 1, 3, "step"))
     table = _table(recording, marks_version(recording.collection))
+    report(Progress("Placing the points, which is done once and then stored", 2, 3, "step"))
     return {
         "table": None if request.get("table") == table["version"] else table,
         "map": None if recording.why_no_map else _map(recording, position, projection),
