@@ -6,6 +6,8 @@ import jsonschema
 import yaml
 
 from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.encoding import from_json
+from skillrag.analysis.report import Report, study_report
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.grading.scoring import score
@@ -99,6 +101,25 @@ def test_the_benchmarks_ran_with_the_setup_of_the_shipped_study():
     setup = Study.open("starter").note("setup")
     del setup["collection"], setup["passages"]
     assert benchmark_report().setup == setup
+
+
+def test_the_results_page_gives_the_recorded_studys_figures():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    report = from_json(Report, study_report(Study.open("starter")))
+    for method, row in report.methods.items():
+        cells = [str(row[name]) for name in ("right", "em", "acc", "f1")]
+        assert f"| `{method}` | {' | '.join(cells)} |" in page
+    figures = [
+        *report.routing.fixed.values(),
+        *(area for stage in report.gate.values() for area in stage.values()),
+        *(
+            it.intervals[name]
+            for it in report.separability.values()
+            for name in ("score", "margin")
+        ),
+        *(report.panels.panels[letter].right for letter in "BCD"),
+    ]
+    assert [str(it) for it in figures if f"| {it} |" not in page] == []
 
 
 def test_the_results_page_gives_the_recorded_benchmark_accuracy():
