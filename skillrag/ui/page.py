@@ -12,6 +12,7 @@ from skillrag.ui.server.endpoint import add_endpoint
 from skillrag.ui.server.model_service import ModelService
 from skillrag.ui.shared.context import AppContext
 from skillrag.ui.shared.model_panel import ModelPanel
+from skillrag.ui.shared.study_view import announce_changes
 from skillrag.ui.tabs.analysis import tab as analysis
 from skillrag.ui.tabs.ask.tab import AskTab
 from skillrag.ui.tabs.atlas import tab as atlas
@@ -55,6 +56,7 @@ def build_page(service: ModelService, settings: Settings) -> gr.Blocks:
                 min_width=170,
                 elem_id="study",
             )
+        announce_changes(study)
         opened = gr.State()
         with gr.Tabs(elem_id="tabs") as tabs:
             context = AppContext(page, service, settings, tabs, study, opened)

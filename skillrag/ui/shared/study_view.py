@@ -22,6 +22,12 @@ _SECONDS_BETWEEN_REPORTS = 1.0
 _TASKS_KEPT = 16
 
 
+def announce_changes(study: gr.Dropdown) -> None:
+    """Call it first: Gradio runs an event's listeners in turn, and others may wait for a map."""
+    script = "(name) => { window.chosenStudy = name; dispatchEvent(new Event('study-chosen')); }"
+    study.change(None, study, None, js=script, **bridge.ACTION)
+
+
 def add_study_view(
     context: AppContext, elem_id: str, markup: str, scripts: Sequence[str], view: View
 ) -> None:
@@ -63,6 +69,5 @@ def add_study_view(
 
     scripts = ["download.js", "study_view.js", *scripts]
     component = plotting_component(markup, scripts, {}, elem_id=elem_id, study=STARTER)
-    context.study.change(lambda it: gr.update(study=it), context.study, component, **bridge.ACTION)
     bridge.answer(component, {"view": fetch_view})
     bridge.listen([component], {"open": open_run}, None, context.opened)

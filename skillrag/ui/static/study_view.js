@@ -1,4 +1,5 @@
-// For a tab that shows one study, whose name is `props.study`.
+// For a tab that shows one study: `props.study`, until another is chosen.
+const chosenStudy = () => window.chosenStudy ?? props.study;
 const find = (selector) => element.querySelector(selector);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const openRun = (study, id, run) => send({ action: "open", study, question: id, run });
@@ -18,7 +19,7 @@ function make(tag, attributes = {}, ...children) {
 let drawnStudy = null;
 function nowShowing(study) {
   drawnStudy = study;
-  find(".sv").toggleAttribute("data-outdated", study !== props.study);
+  find(".sv").toggleAttribute("data-outdated", study !== chosenStudy());
 }
 
 function showProgress(study, { doing, done, total }) {
@@ -29,7 +30,7 @@ function showProgress(study, { doing, done, total }) {
 
 // The server's view of the study; null if it failed, or if a later request overtook this one.
 async function fetchView(request) {
-  const [root, status, { study }] = [find(".sv"), find(".sv-status"), props];
+  const [root, status, study] = [find(".sv"), find(".sv-status"), chosenStudy()];
   root.dataset.state = "loading";
   nowShowing(drawnStudy);
   if (study === drawnStudy) status.replaceChildren();
@@ -50,7 +51,7 @@ function followStudy(load) {
     onShow = element.offsetWidth > 0;
     if (onShow && !wasOnShow) load();
   }).observe(find(".sv"));
-  watch("study", () => onShow && load());
+  addEventListener("study-chosen", () => onShow && load());
 }
 
 // Saves a figure drawn afresh for white paper, so that it looks the same in either theme.

@@ -27,7 +27,7 @@ function focusOn(row) {
 let wanted = {};
 
 async function load(change = {}) {
-  const same = state.table?.study === props.study;
+  const same = state.table?.study === chosenStudy();
   wanted = { projection: wanted.projection, layer: same ? wanted.layer : null, ...change };
   if (wanted.projection) press("[data-projection]", ({ projection }) => projection === wanted.projection);
   const reply = await fetchView({ ...wanted, table: state.table?.version });
