@@ -76,10 +76,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the checkout to compare with")
     parser.add_argument("--passages", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--formats", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print("| format | passages | CPU seconds | ratio | peak MB | ratio |\n" + "|---" * 6 + "|")
-    for suffix, count in product(LAYOUTS, options.passages):
+    for suffix, count in product(options.formats, options.passages):
         with tempfile.TemporaryDirectory() as scratch:
             folder, checkouts = Path(scratch, "files"), (HERE, options.other.resolve())
             write(folder, suffix, count)
