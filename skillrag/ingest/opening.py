@@ -15,9 +15,10 @@ from skillrag.errors import SkillRagError, one_line, parsing
 from skillrag.ingest import limits
 
 _BLOCK = 1 << 16
-# Among all encodings, the detector takes a Windows-1252 euro sign for Hebrew.
+# Among all encodings, those of DOS too, the detector takes a Windows-1252 euro sign for Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5"]
+_ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)]
+_ENCODINGS += ["gb18030", "big5", "euc-jp", "koi8-r"]
 
 
 def plain_name(path: Path) -> Path:

@@ -68,6 +68,21 @@ def test_chinese_in_gbk(save: Save) -> None:
     assert read_questions(path) == [Question("1", "年假有几天？", ("十五天",))]
 
 
+@pytest.mark.parametrize(
+    ("question", "encoding"),
+    [
+        ("Πόσες ημέρες άδεια δικαιούνται οι υπάλληλοι κάθε χρόνο;", "cp1253"),
+        ("Çalışanların her yıl kaç gün izin hakkı vardır, değişiklik nasıl yapılır?", "cp1254"),
+        ("כמה ימי חופשה מגיעים לעובדים בכל שנה?", "cp1255"),
+        ("كم يوما من الإجازة يحق للموظفين كل عام؟", "cp1256"),
+        ("พนักงานมีสิทธิ์ลาพักร้อนกี่วันต่อปี", "cp874"),
+    ],
+)
+def test_the_code_pages_of_other_alphabets(save: Save, question, encoding) -> None:
+    path = save("q.csv", f'question\n"{question}"\n', encoding)
+    assert read_questions(path) == [Question("1", question)]
+
+
 def test_the_starter_files_read_as_the_starter_does() -> None:
     assert read_questions(starter.FOLDER / "test.jsonl") == starter.questions("test")
 
