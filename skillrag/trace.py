@@ -113,7 +113,7 @@ class Question:
     """Groups of passage ids, any one of which serves as well as the group's member in `support`."""
 
     @property
-    def needs(self) -> tuple[tuple[str, ...], ...]:
+    def support_groups(self) -> tuple[tuple[str, ...], ...]:
         """For each piece of support, the ids of the passages of which any one will do."""
         groups = [it for it in self.alternatives if not set(it).isdisjoint(self.support)]
         grouped = {id_ for group in groups for id_ in group}

@@ -54,11 +54,11 @@ class Resolver:
 
     def alternatives(self, question: Question) -> list[frozenset[str]]:
         """For each piece of support, the ids of the passages of which any one will do."""
-        needs = [
+        groups = [
             frozenset(passage.id for passage in group) or frozenset([reference])
             for reference, group in self._groups(question)
         ]
-        return list(dict.fromkeys(needs))
+        return list(dict.fromkeys(groups))
 
     def resolved(self, question: Question) -> Question:
         """With passage ids for its support.

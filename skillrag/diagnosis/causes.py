@@ -108,7 +108,7 @@ class _Case:
         if not right:
             return None
         best = max(right, key=lambda round_: round_.confidence)
-        ids = {id_ for need in self.required.each for id_ in need}
+        ids = {id_ for any_of in self.required.each for id_ in any_of}
         return Cause(
             GATE_REJECTED,
             f"{self._attempt(best).capitalize()} answered “{best.answer}”, which is right, but "
@@ -216,10 +216,10 @@ class _Case:
             min(
                 (search.ranking.index(id_) + 1, id_, search.query, len(search.passages))
                 for search in self.searches
-                for id_ in need
+                for id_ in any_of
                 if id_ in search.ranking
             )
-            for need in self.unretrieved
+            for any_of in self.unretrieved
         ]
         rank, id_, query, taken = max(best)
         ids = tuple(each[1] for each in best)
@@ -243,7 +243,7 @@ class _Case:
         )
         settings, held = self.trace.settings, [passage.id for passage in fullest.passages]
         if left_out := self.required.unmet(held):
-            ids = tuple(next(id_ for id_ in need if id_ in self.seen) for need in left_out)
+            ids = tuple(next(id_ for id_ in any_of if id_ in self.seen) for any_of in left_out)
             over = {passage.id for round_ in self.trace.rounds for passage in round_.dropped}
             why = (
                 f"a prompt holds {_counted(settings.max_passages, 'passage')} at most"
@@ -297,12 +297,12 @@ class _Case:
         return _listed(map(name, ids))
 
 
-def _ids(needs: Iterable[Alternatives]) -> tuple[str, ...]:
-    return tuple(id_ for need in needs for id_ in need)
+def _ids(groups: Iterable[Alternatives]) -> tuple[str, ...]:
+    return tuple(id_ for any_of in groups for id_ in any_of)
 
 
-def _firsts(needs: Iterable[Alternatives]) -> tuple[str, ...]:
-    return tuple(need[0] for need in needs)
+def _firsts(groups: Iterable[Alternatives]) -> tuple[str, ...]:
+    return tuple(any_of[0] for any_of in groups)
 
 
 def _listed(names: Iterable[str]) -> str:

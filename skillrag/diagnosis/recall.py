@@ -113,9 +113,9 @@ class _Evaluation:
     def run(self, settings: Settings) -> Recall:
         retriever = open_retriever(self._collection, settings, self._report)
         name, found = retriever_name(settings), {}
-        for done, (question, needs) in enumerate(self._required, 1):
+        for done, (question, groups) in enumerate(self._required, 1):
             hits = {hit.id for hit in retriever.search(question.question, self._k)}
-            found[question.id] = sum(bool(hits & need) for need in needs) / len(needs)
+            found[question.id] = sum(bool(hits & any_of) for any_of in groups) / len(groups)
             self._report(Progress(f"Searching with {name}", done, len(self._required), "questions"))
         mean = intervals.mean(list(found.values()))
         complete = intervals.share([share == 1 for share in found.values()])

@@ -40,7 +40,7 @@ class RequiredPassages:
 
     def unmet(self, ids: Iterable[str]) -> list[Alternatives]:
         present = set(ids)
-        return [need for need in self.each if present.isdisjoint(need)]
+        return [any_of for any_of in self.each if present.isdisjoint(any_of)]
 
 
 def required_passages(
@@ -79,74 +79,76 @@ class _Requirements:
     def __init__(
         self, question: Question, trace: Trace, collection: Collection | None, search: AnswerSearch
     ) -> None:
-        self.needs, self.trace = question.needs, trace
+        self.support, self.trace = question.support_groups, trace
         self.collection, self.search = collection, search
         self.seen = passages_seen(trace)
 
     def settled(self) -> RequiredPassages:
-        lost = [need for need in self.needs if self.collection and not self._passages(need[:1])]
+        lost = [
+            any_of for any_of in self.support if self.collection and not self._passages(any_of[:1])
+        ]
         if not lost:
-            return self._from_support() if self.needs else self._from_answers()
+            return self._from_support() if self.support else self._from_answers()
         # A chunk's id changes with its text, so support that has gone may live on under another.
-        if not self.needs[1:] and self._unlisted:
+        if not self.support[1:] and self._unlisted:
             return RequiredPassages((self._unlisted,))
         return RequiredPassages(tuple(lost), absent=True)
 
     def _from_support(self) -> RequiredPassages:
         if not self.search.answers:
-            broad = any(need[_POINTED_AT:] for need in self.needs)
-            return RequiredPassages(self.needs, doubt=_ANY_CHUNK if broad else "")
-        holders = [self._holders(need) for need in self.needs]
+            broad = any(any_of[_POINTED_AT:] for any_of in self.support)
+            return RequiredPassages(self.support, doubt=_ANY_CHUNK if broad else "")
+        holders = [self._holders(any_of) for any_of in self.support]
         if not any(holders):
             return self._from_silent_support()
         # Only the piece that gives the answer can be replaced by another passage that gives it.
         last = max(index for index, found in enumerate(holders) if found)
-        each = [found or need for found, need in zip(holders, self.needs, strict=True)]
-        is_guess = bool(self.needs[last][_POINTED_AT:]) and not self._fits[each[last][0]].stated
-        others = {id_ for index, need in enumerate(each) if index != last for id_ in need}
+        each = [found or any_of for found, any_of in zip(holders, self.support, strict=True)]
+        is_guess = bool(self.support[last][_POINTED_AT:]) and not self._fits[each[last][0]].stated
+        others = {id_ for index, any_of in enumerate(each) if index != last for id_ in any_of}
         more = [id_ for id_ in self._unlisted if id_ not in others]
         each[last] = tuple(dict.fromkeys([*each[last], *more]))
         return RequiredPassages(tuple(each), doubt=self._paraphrased() if is_guess else "")
 
     def _from_silent_support(self) -> RequiredPassages:
         """None of it gives the answer, which may run on, stand elsewhere or be in other words."""
-        if self.needs[0][_POINTED_AT:] and not self.needs[1:]:
+        if self.support[0][_POINTED_AT:] and not self.support[1:]:
             return self._from_answers()
-        listed = [it for need in self.needs for it in self._passages(need[:_POINTED_AT])]
+        listed = [it for any_of in self.support for it in self._passages(any_of[:_POINTED_AT])]
         if ids := self._straddled(listed):
-            rest = [need for need in self.needs if set(need).isdisjoint(ids)]
+            rest = [any_of for any_of in self.support if set(any_of).isdisjoint(ids)]
             return RequiredPassages((*rest, *((id_,) for id_ in ids)), straddled=ids)
-        if self.needs[1:]:
-            return RequiredPassages(self.needs)
+        if self.support[1:]:
+            return RequiredPassages(self.support)
         # Studies of version 0.1.0 hold one guessed chunk where the support was a whole file.
         files = {_file(passage) for passage in listed} - {""}
         mistaken = any(_file(passage) in files for passage in self._passages(self._unlisted))
-        return RequiredPassages((self._unlisted if mistaken else self.needs[0] + self._unlisted,))
+        return RequiredPassages((self._unlisted if mistaken else self.support[0] + self._unlisted,))
 
     def _from_answers(self) -> RequiredPassages:
         if not self.search.answers:
             return RequiredPassages()
         stating = tuple(id_ for id_, fit in self._fits.items() if fit.stated)
         # Where a file is named, a passage of another file has to be on the question's topic.
-        if found := self._unlisted or (() if self.needs else tuple(filter(self._tells, stating))):
+        if found := self._unlisted or (() if self.support else tuple(filter(self._tells, stating))):
             return RequiredPassages((_with_closest(found, self._fits),))
         near = [*self.seen, *(hit.id for hit in self.search.candidates[:_STRADDLING_DEPTH])]
         if ids := self._straddled(self._passages(near)):
             return RequiredPassages(tuple((id_,) for id_ in ids), straddled=ids)
-        if not self.needs and (likely := closest(self._fits)):
+        if not self.support and (likely := closest(self._fits)):
             return RequiredPassages((likely,), doubt=self._paraphrased())
         if not self.collection:
-            return RequiredPassages(self.needs, doubt=_ANY_CHUNK)
+            return RequiredPassages(self.support, doubt=_ANY_CHUNK)
         could_hide = (
-            self.needs or stating or any(it.topic >= ON_TOPIC for it in self._fits.values())
+            self.support or stating or any(it.topic >= ON_TOPIC for it in self._fits.values())
         )
         doubt = "A passage may give it in other words, or it may have to be worked out."
         return RequiredPassages(absent=True, doubt=doubt if could_hide else "")
 
-    def _holders(self, need: Alternatives) -> Alternatives:
+    def _holders(self, any_of: Alternatives) -> Alternatives:
         """Those of the listed passages that give the answer."""
-        fits = {id_: self._fits[id_] for id_ in need if id_ in self._fits}
-        if not need[_POINTED_AT:]:
+        fits = {id_: self._fits[id_] for id_ in any_of if id_ in self._fits}
+        if not any_of[_POINTED_AT:]:
             return tuple(id_ for id_, fit in fits.items() if fit.stated) or closest(fits)
         sure = tuple(id_ for id_, it in fits.items() if it.sure or self._tells(id_))
         return _with_closest(sure, fits) if sure else closest(fits)
@@ -167,7 +169,7 @@ class _Requirements:
     def _fits(self) -> dict[str, Fit]:
         """Every passage that might give the answer, and how well it does."""
         ranked = [id_ for search in searches(self.trace) for id_ in search.ranking]
-        listed = [id_ for need in self.needs for id_ in need[:_LISTED_DEPTH]]
+        listed = [id_ for any_of in self.support for id_ in any_of[:_LISTED_DEPTH]]
         # The chunk after a hit may give the answer without naming the subject again.
         context = {
             other.id: whole_text(hit)
@@ -177,11 +179,11 @@ class _Requirements:
         found = [*self.search.candidates, *self._passages([*listed, *self.seen, *ranked, *context])]
         texts = {passage.id: whole_text(passage) for passage in found}
         # Beside listed support, a passage on another topic cannot count, so it need not be read.
-        wanted = {*self.seen, *context, *(id_ for need in self.needs for id_ in need)}
+        wanted = {*self.seen, *context, *(id_ for any_of in self.support for id_ in any_of)}
         return {
             id_: self.search.fit(text, context.get(id_, ""))
             for id_, text in texts.items()
-            if not self.needs or id_ in wanted or self.search.relevance(text) >= ON_TOPIC
+            if not self.support or id_ in wanted or self.search.relevance(text) >= ON_TOPIC
         }
 
     def _straddled(self, passages: Iterable[Passage]) -> tuple[str, ...]:

@@ -95,4 +95,4 @@ def answer_key(answer: str) -> str:
 def support_found(trace: Trace, question: Question) -> float:
     """The share of the known support that reached some attempt's prompt."""
     seen = {passage.id for round_ in trace.rounds for passage in round_.passages}
-    return fmean(not seen.isdisjoint(need) for need in question.needs)
+    return fmean(not seen.isdisjoint(any_of) for any_of in question.support_groups)

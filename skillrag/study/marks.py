@@ -121,11 +121,13 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
 
     # A passage marked as no support leaves the alternatives to it standing.
     barred = said("support", False)
-    needs = [
-        kept for need in question.needs if (kept := tuple(it for it in need if it not in barred))
+    groups = [
+        kept
+        for any_of in question.support_groups
+        if (kept := tuple(it for it in any_of if it not in barred))
     ]
     given = [it for it in question.support if it not in barred]
-    heirs = [need[0] for need in needs if set(need).isdisjoint(given)]
+    heirs = [any_of[0] for any_of in groups if set(any_of).isdisjoint(given)]
     # A refusal is no reference for other answers: it says whether the question has one.
     right = [answer for answer in said("answer", True) if not is_refusal(answer)]
     kind = question.kind
@@ -138,7 +140,7 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
         answers=(*unjudged(question.answers), *right),
         wrong_answers=(*unjudged(question.wrong_answers), *said("answer", False)),
         support=tuple(dict.fromkeys([*given, *heirs, *said("support", True)])),
-        alternatives=tuple(need for need in needs if len(need) > 1),
+        alternatives=tuple(any_of for any_of in groups if len(any_of) > 1),
         kind=kind,
     )
 

@@ -79,8 +79,8 @@ def test_a_file_narrows_to_the_passage_with_the_answer():
     assert needs("terms.pdf", ("in Norway's capital",)) == ["p1 p21 p2a p2b"]
     asked = Question("q", "How long do refunds take?", (), ("terms.pdf, page 2",))
     (resolved,) = MANUAL.resolved([asked])
-    assert (resolved.support, resolved.needs) == (("p2b",), (("p2a", "p2b"),))
-    assert MANUAL.resolved([resolved])[0].needs == resolved.needs
+    assert (resolved.support, resolved.support_groups) == (("p2b",), (("p2a", "p2b"),))
+    assert MANUAL.resolved([resolved])[0].support_groups == resolved.support_groups
 
 
 def test_recall_counts_any_passage_of_a_page_and_misses_what_is_absent():

@@ -140,4 +140,4 @@ def test_a_mark_under_the_key_of_version_0_1_0_is_replaced_by_its_own_answer_onl
 def test_a_passage_marked_as_no_support_leaves_its_alternatives():
     given = replace(BARE, support=("a", "d"), alternatives=(("a", "b", "c"),))
     marks.mark_support("library", BARE.question, "a", False)
-    assert set(marked(given).needs) == {("b", "c"), ("d",)}
+    assert set(marked(given).support_groups) == {("b", "c"), ("d",)}

@@ -98,7 +98,9 @@ class Timeline:
 
     @property
     def support(self) -> set[str]:
-        return {id_ for need in self.known.needs for id_ in need} if self.known else set()
+        return (
+            {id_ for any_of in self.known.support_groups for id_ in any_of} if self.known else set()
+        )
 
     @property
     def run_judgement(self) -> Judgement:

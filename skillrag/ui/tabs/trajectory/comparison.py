@@ -207,7 +207,7 @@ class RunComparison:
         self._check_may_mark()
         if not self.passages(self.column(column), [passage]):
             raise SkillRagError(f"There is no passage {passage[:80]!r}.")
-        as_given = on == any(passage in need for need in self.question.needs)
+        as_given = on == any(passage in any_of for any_of in self.question.support_groups)
         mark_support(self.collection, self.question.question, passage, None if as_given else on)
         self._read_marks()
 
