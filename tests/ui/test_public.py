@@ -197,3 +197,16 @@ def test_publishing_a_study_takes_its_collection_too(runtime):
         Published(["audit"], Settings())
     with pytest.raises(SkillRagError, match="no collection or study 'ofice'"):
         Published(["ofice"], Settings())
+
+
+def test_a_collections_name_does_not_publish_a_study_of_that_name(runtime):
+    run_study(
+        runtime, "office", [Question("q", "Who?")], open_collection("office"), ["none"], Settings()
+    )
+    bare, both = (Published(["office", *more], Settings()) for more in ([], ["study:office"]))
+    assert (bare.collection_names(), bare.study_names()) == (["starter", "office"], ["starter"])
+    assert "--publish study:office" in bare.notices[0]
+    assert (both.study_names(), both.notices) == (["starter", "office"], [])
+    assert Published(["collection:office"], Settings()).notices == []
+    with pytest.raises(SkillRagError, match="no study 'payroll'"):
+        Published(["study:payroll"], Settings())

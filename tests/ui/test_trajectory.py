@@ -243,3 +243,29 @@ def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(open
     page.locator("#inspect").click()
     expect(page.locator(".sr-column")).to_have_count(1)
     expect(original).to_be_visible()
+
+
+def test_an_edited_query_keeps_the_rounds_skill_and_a_dropped_passage_stays_out(open_app, failed):
+    say = script(lambda _: ("Answer: no", 0.1), focus="It.\nMissing: a detail")
+    page = open_app(lambda *_: lookalike(failed, say))
+    go(page, f"question={failed.id}")
+    columns, dialog = page.locator(".sr-column"), page.locator("dialog")
+    button(columns.first, "Fork round 2").click()
+    dialog.locator("[name=drop]").first.check()
+    button(dialog, "Run the fork").click()
+    expect_finished(page, 2)
+
+    button(columns.nth(1), "Fork round 3").click()
+    dialog.get_by_label("Query").fill(dropped := failed.rounds[1].passages[0].text[:200])
+    page.get_by_role("radio", name="exit", exact=True).check()
+    button(dialog, "Run the fork").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("exit ends the run without a search")
+    page.get_by_role("radio", name="focus", exact=True).check()
+    button(dialog, "Run the fork").click()
+    expect_finished(page, 3)
+    with page.expect_download() as download:
+        button(page, "Export JSON").click()
+    redone = json.loads(download.value.path().read_text())[1]["rounds"][2]
+    assert (redone["skill"], redone["queries"]) == ("focus", [" ".join(dropped.split())])
+    assert redone["steps"][0]["label"] == "Known"
+    assert failed.rounds[1].passages[0].id not in [each["id"] for each in redone["passages"]]

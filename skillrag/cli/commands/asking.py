@@ -7,7 +7,7 @@ from typing import Any
 
 from skillrag.cli.arguments import Commands, add_collection, add_model_flags, count, settings_from
 from skillrag.cli.loading import runtime_from
-from skillrag.cli.ready import ready_collection
+from skillrag.cli.ready import note, ready_collection
 from skillrag.cli.terminal import progress_bar, show_run
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
@@ -27,7 +27,8 @@ def add_to(commands: Commands) -> None:
         "--publish",
         metavar="NAME",
         action="append",
-        help="repeatable; a collection or study to show beside the starter; means --public",
+        help="repeatable; NAME, collection:NAME or study:NAME to show beside the starter; "
+        "means --public",
     )
     add_model_flags(command)
 
@@ -52,6 +53,8 @@ def serve(arguments: Namespace) -> None:
     if arguments.public or names or address.open_to_others:
         with progress_bar() as report:
             access = Published(names, settings, report)
+        for notice in access.notices:
+            note(notice)
         print(f"Public mode. Collections: {', '.join(access.collection_names())}.", end=" ")
         print(f"Studies: {', '.join(access.study_names())}.")
     service = ModelService(partial(Runtime.load, device=arguments.device), access)

@@ -28,13 +28,23 @@ class Published(Access):
     run_seconds = 300
 
     def __init__(self, names: Sequence[str], start: Settings, report: Report = silent) -> None:
-        """Each name is a collection's, a study's or both. The starter is always published."""
-        wanted, collections, studies = {STARTER, *names}, collection_names(), study_names()
-        if unknown := wanted - {*collections, *studies}:
-            raise SkillRagError(f"There is no collection or study {min(unknown)!r} to publish.")
+        """Each name may begin with `collection:` or `study:`. The starter is always published."""
+        collections = collection_names()
+        wanted = {"collection": {STARTER}, "study": {STARTER}}
+        self.notices: list[str] = []
+        for given in names:
+            kinds, name = _kinds_named(given, {"collection": collections, "study": study_names()})
+            wanted[kinds[0]].add(name)
+            if kinds[1:] and name != STARTER and f"study:{name}" not in names:
+                self.notices.append(
+                    f"{name!r} names a collection and a study, and only the collection is "
+                    f"published. For the study, add --publish study:{name}."
+                )
         # Held open, so that what the owner indexes later is neither shown nor left to embed.
-        self._collections = {name: open_collection(name) for name in collections if name in wanted}
-        self._studies = [name for name in studies if name in wanted]
+        self._collections = {
+            it: open_collection(it) for it in collections if it in wanted["collection"]
+        }
+        self._studies = [name for name in study_names() if name in wanted["study"]]
         # By collection, the owner's own settings: the server's, and those of its studies.
         self._offered = {name: [start] for name in self._collections}
         for name in self._studies:
@@ -108,3 +118,12 @@ class Published(Access):
             if name != STARTER:
                 report(Progress(f"Drawing the maps of {name}"))
                 store_analysis(Study.open(name))
+
+
+def _kinds_named(given: str, stored: dict[str, list[str]]) -> tuple[list[str], str]:
+    prefix, _, name = given.rpartition(":")
+    if prefix:
+        check_choice("thing to publish", prefix, stored)
+    if not (kinds := [it for it, names in stored.items() if name in names and prefix in ("", it)]):
+        raise SkillRagError(f"There is no {prefix or 'collection or study'} {name!r} to publish.")
+    return kinds, name
