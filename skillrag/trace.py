@@ -179,7 +179,7 @@ class Signal:
 class Routing:
     router: str
     skill: str
-    # Out of the hash, so that a whole trace can be hashed, as Gradio does with what it holds.
+    # Out of the hash, so that a whole trace can be hashed like any other frozen value.
     scores: dict[str, float] = field(hash=False)
     diagnosis: str
     signals: tuple[Signal, ...] = ()

@@ -6,7 +6,7 @@ from typing import Any
 
 from skillrag.analysis.cache import cached_while_unchanged
 from skillrag.analysis.encoding import from_json
-from skillrag.analysis.metrics import is_right_answer
+from skillrag.grading.verdicts import is_right_answer
 from skillrag.study.forced_skills import FORCED_RUNS, forced_attempts
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_curve
 
 from skillrag import intervals
 from skillrag.analysis.encoding import Estimates
-from skillrag.analysis.metrics import is_right_answer
+from skillrag.grading.verdicts import is_right_answer
 from skillrag.trace import Estimate, Question, Trace
 
 STAGES = {"before": "before retrieval", "after": "after retrieval", "after_skills": "after a skill"}

@@ -8,9 +8,8 @@ from typing import Literal, get_args
 from skillrag import intervals
 from skillrag.analysis.encoding import Estimates
 from skillrag.grading.judgement import Judgement
-from skillrag.grading.refusals import is_refusal
 from skillrag.grading.scoring import normalise, score
-from skillrag.grading.verdicts import declined, ended_right, judge, support_found
+from skillrag.grading.verdicts import declined, ended_right, support_found
 from skillrag.loop.methods import METHODS
 from skillrag.trace import Estimate, Question, Trace
 
@@ -68,11 +67,6 @@ def contains_answer(answer: str, question: Question) -> bool | None:
     if not question.gradable:
         return None
     return among(question.answers) or bool(score(answer, question.answers).acc)
-
-
-def is_right_answer(answer: str, question: Question) -> bool | None:
-    """The judge on one attempt. A right refusal is still no answer to pass, and no fix."""
-    return False if question.unanswerable and is_refusal(answer) else judge(answer, question)
 
 
 def measure(trace: Trace, question: Question) -> Measures:

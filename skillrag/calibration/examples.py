@@ -6,8 +6,7 @@ from functools import reduce
 from skillrag.calibration.prober import Attempt, Stage
 from skillrag.calibration.router import Case
 from skillrag.calibration.routing_labels import LabelledFailure
-from skillrag.grading.refusals import is_refusal
-from skillrag.grading.verdicts import judge
+from skillrag.grading.verdicts import is_right_answer
 from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.program import Program, with_replies
 from skillrag.loop.round_builder import RoundBuilder
@@ -39,7 +38,7 @@ def collect_examples(pipeline: Pipeline, into: Examples, try_skills: bool) -> Pr
         reply = reduce(Reply.followed_by, [*builder.readings, *replies])
         # A skill that found nothing only repeats the attempt before it.
         repeats = skill and any(reply.tokens == earlier.reply.tokens for earlier in into.attempts)
-        if not repeats and (right := _label(round_, question)) is not None:
+        if not repeats and (right := is_right_answer(round_.answer, question)) is not None:
             into.attempts.append(Attempt(question.question, stage, right, reply))
         return round_
 
@@ -48,7 +47,7 @@ def collect_examples(pipeline: Pipeline, into: Examples, try_skills: bool) -> Pr
     yield from builder.search(question.question)
     failed = yield from attempt(builder, "after")
 
-    if try_skills and _label(failed, question) is False:
+    if try_skills and is_right_answer(failed.answer, question) is False:
         failure, attempts = Failure(question.question, (closed, failed)), {}
         into.prompt_choice = (
             yield from PromptRouter().route(failure, pipeline.collection, pipeline.prompts)
@@ -58,13 +57,7 @@ def collect_examples(pipeline: Pipeline, into: Examples, try_skills: bool) -> Pr
                 builder = RoundBuilder(pipeline, failure.rounds)
                 yield from skill.repair(failure, builder)
                 attempts[name] = yield from attempt(builder, "after_skills", name)
-        if all(_label(each, question) is not None for each in attempts.values()):
+        if all(is_right_answer(each.answer, question) is not None for each in attempts.values()):
             seen = signals(question.question, failed.passages, pipeline.collection)
             into.case = Case(LabelledFailure.of(question, failed, attempts), seen)
     into.done = True
-
-
-def _label(round_: Round, question: Question) -> bool | None:
-    """Whether the gate should pass the attempt. None where the judge cannot tell."""
-    # Even a right refusal is no answer to pass: the router is the one to stop.
-    return False if is_refusal(round_.answer) else judge(round_.answer, question)

@@ -69,9 +69,9 @@ def judge(answer: str, question: Question) -> bool | None:
     return judgement(answer, question).right
 
 
-def is_right(answer: str, question: Question) -> bool:
-    """Known to be right."""
-    return judge(answer, question) is True
+def is_right_answer(answer: str, question: Question) -> bool | None:
+    """The verdict on one attempt. Even a right refusal is no answer to pass, and no fix."""
+    return judge(answer, question) and not is_refusal(answer)
 
 
 def ended_right(trace: Trace, question: Question) -> bool | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from skillrag.corpus.collection import Collection
-from skillrag.grading.verdicts import is_right
+from skillrag.grading.verdicts import is_right_answer
 from skillrag.loop.program import Program
 from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.skill import Failure
@@ -34,4 +34,6 @@ def forced_attempts(study: Study, question_id: str) -> dict[str, Round]:
 
 
 def fixing_skills(question: Question, attempts: Mapping[str, Round]) -> tuple[str, ...]:
-    return tuple(skill for skill, round_ in attempts.items() if is_right(round_.answer, question))
+    return tuple(
+        skill for skill, round_ in attempts.items() if is_right_answer(round_.answer, question)
+    )
