@@ -102,7 +102,8 @@ def test_every_module_imports_with_no_extra(installed, offline):
 import importlib, importlib.util, pkgutil, skillrag
 assert not any(map(importlib.util.find_spec, ["ray", "pytest"]))
 for module in pkgutil.walk_packages(skillrag.__path__, "skillrag."):
-    if not module.name.startswith(("skillrag.__main__", "skillrag.model.cluster.")):
+    extras = ("skillrag.model.cluster.", "skillrag.speed.peer.")
+    if not module.name.startswith(("skillrag.__main__", *extras)):
         importlib.import_module(module.name)
 print(skillrag.__file__)
 """

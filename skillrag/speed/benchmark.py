@@ -68,7 +68,7 @@ def benchmark(
     check_room(model.name, choice.device)
     pipeline, chat = runtime.pipeline(collection, settings), engine.chat
     if peer:
-        from skillrag.speed.peer import beside_llama_cpp
+        from skillrag.speed.peer.ratios import beside_llama_cpp
 
         results |= beside_llama_cpp(engine, pipeline, questions, report)
     else:

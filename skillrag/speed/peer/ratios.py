@@ -12,8 +12,8 @@ from skillrag.model.download import model_folder
 from skillrag.model.engine import Engine
 from skillrag.model.hardware import thread_count
 from skillrag.model.int8.weights import int8_path
-from skillrag.speed.gguf_export import check_exportable
-from skillrag.speed.llama_cpp_peer import VERSION, LlamaCpp
+from skillrag.speed.peer.gguf_export import check_exportable
+from skillrag.speed.peer.llama import VERSION, LlamaCpp
 from skillrag.speed.recording import Recording, record, replay
 from skillrag.speed.timing import TimedModel, Timing
 from skillrag.tasks import Progress, Report, silent

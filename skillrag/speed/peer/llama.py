@@ -12,7 +12,7 @@ import numpy as np
 from skillrag.errors import SkillRagError
 from skillrag.model.checkpoint import Checkpoint
 from skillrag.model.prefixes import common_length
-from skillrag.speed.gguf_export import export_q4_0
+from skillrag.speed.peer.gguf_export import export_q4_0
 from skillrag.speed.timing import Timing
 
 VERSION: str = llama_cpp.__version__

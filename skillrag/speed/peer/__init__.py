@@ -1,0 +1,1 @@
+"""`bench --peer`: llama.cpp beside the engine. It needs the `peer` extra."""
