@@ -9,6 +9,7 @@ import torch
 
 from skillrag.errors import SkillRagError
 from skillrag.model.chat import Chat
+from skillrag.model.drafts import Drafter
 from skillrag.model.prefixes import common_length
 from skillrag.model.requests import Job
 from skillrag.model.runners import Feed, Runner
@@ -41,6 +42,7 @@ class Engine:
         self._arrivals: deque[Sequence] = deque()
         self._sequences: list[Sequence] = []
         self._stepping = Lock()
+        self._drafter = Drafter()
 
     @property
     def width(self) -> int:
@@ -48,6 +50,11 @@ class Engine:
 
     def clip(self, text: str, tokens: int) -> str:
         return self.chat.clip(text, tokens)
+
+    def forget(self) -> None:
+        """Start afresh, with nothing cached and no earlier reply to draft from."""
+        self.runner.forget()
+        self._drafter = Drafter()
 
     def submit(self, job: Job) -> None:
         prompt = self.chat.prompt(job.request)
@@ -103,7 +110,8 @@ class Engine:
         ]
         spare = min(self.limits.free_rows, self.limits.rows) - rows
         for sequence in writers:
-            feed, draft = batch[sequence], sequence.draft(spare // len(writers))
+            feed, free = batch[sequence], spare // len(writers)
+            draft = self._drafter.draft(sequence.tokens, free, sequence.room - 1)
             batch[sequence] = Feed(feed.context, feed.tokens + draft, 1 + len(draft))
 
     def _admit(self, sequence: Sequence, candidates: list[Sequence]) -> bool:
@@ -150,6 +158,8 @@ class Engine:
     def _retire(self) -> None:
         ended = [sequence for sequence in self._sequences if sequence.job.ended]
         self._release(ended)
+        for sequence in ended:
+            self._drafter.remember(sequence.prompt, sequence.written)
         self._sequences = [sequence for sequence in self._sequences if sequence not in ended]
 
     def _release(self, sequences: list[Sequence]) -> None:

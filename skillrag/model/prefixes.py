@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,6 +110,9 @@ def _empty(like: Any, shape: tuple[int, ...]) -> Any:
     # Pages of its own go back to the system. In malloc's heap, small objects settle in the hole
     # that a forgotten block leaves, the next block does not fit, and memory grows without end.
     pages = mmap.mmap(-1, math.prod(shape) * like.itemsize, access=mmap.ACCESS_COPY)
+    # Attention reads a block in strides, which large pages make quicker. Only Linux has the hint.
+    with suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
     if isinstance(like, np.ndarray):
         return np.frombuffer(pages, like.dtype).reshape(shape)
     return torch.frombuffer(pages, dtype=like.dtype).view(shape)

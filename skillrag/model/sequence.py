@@ -39,20 +39,6 @@ class Sequence:
     def room(self) -> int:
         return self.job.request.max_tokens - len(self.written)
 
-    def draft(self, free: int) -> list[int]:
-        """Guess the next tokens from where the latest ones last stood: answers copy passages."""
-        tokens, best_length, best_end = self.tokens, 0, 0
-        for end in range(len(tokens) - 2, -1, -1):
-            length = 0
-            while length <= min(end, 3) and tokens[end - length] == tokens[-1 - length]:
-                length += 1
-            if length > best_length:
-                best_length, best_end = length, end
-        # A longer match earns a longer guess. A likely guess pays even where its rows are not
-        # free, because every step it saves would have read the whole cache again.
-        count = max(min(free, 2 * best_length - 1), best_length - 1, 0)
-        return tokens[best_end + 1 : best_end + 1 + min(count, self.room - 1)]
-
     def accept(self, feed: Feed, logprobs: Logprobs, states: States) -> None:
         """Take the result of reading `feed`, up to the first drafted token that was wrong."""
         drafted = max(feed.wanted - 1, 0)

@@ -75,7 +75,7 @@ def benchmark(
         list(stream(engine, warm_up(pipeline.prompts)))
         singly = [[question] for question in questions[:_ASKED_SINGLY]]
         interactive = record(engine, pipeline, singly, "One at a time", report)
-        engine.runner.forget()
+        engine.forget()
         batch = record(engine, pipeline, [questions], "As a study", report)
 
     report(Progress("Measuring raw speed"))

@@ -68,11 +68,11 @@ def test_drafts_save_steps_and_change_nothing(tiny, architecture, monkeypatch):
     engine = engine_for(tiny[architecture])
     (first,) = replies(engine, REQUESTS[:1])
 
-    def half_right(sequence, free):
-        ahead = list(first.tokens[len(sequence.written) :][:2])
-        return [*ahead, 9, 9][: sequence.room - 1]
+    def half_right(drafter, tokens, free, most):
+        ahead = list(first.tokens[len(tokens) - first.cost.prompt_tokens :][:2])
+        return [*ahead, 9, 9][:most]
 
-    monkeypatch.setattr("skillrag.model.sequence.Sequence.draft", half_right)
+    monkeypatch.setattr("skillrag.model.drafts.Drafter.draft", half_right)
     steps, read = [], engine.runner.read
     monkeypatch.setattr(engine.runner, "read", lambda feeds: steps.append(1) or read(feeds))
     drafted = replies(engine, REQUESTS[:1])

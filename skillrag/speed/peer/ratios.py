@@ -46,7 +46,7 @@ def beside_llama_cpp(
             theirs += on_peer(asked[-1])
 
     # llama.cpp's study is what it has just done: the worked examples, then each request in turn.
-    engine.runner.forget()
+    engine.forget()
     programs = [[request for request, _ in each.calls] for each in (examples, *asked)]
     study, singly = replay(engine, programs, "As a study", report), sum(it.seconds for it in asked)
     peers_study, count = cold_start + theirs.seconds, len(questions)
