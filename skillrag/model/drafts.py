@@ -1,6 +1,6 @@
 """Speculative decoding by lookup: a reply copies its passages, and the phrases of earlier replies.
 
-A draft is checked by the model in the same pass, so it changes the speed and never the text.
+The model checks a draft in the same pass, so apart from rounding it changes only the speed.
 """
 
 import numpy as np
