@@ -61,6 +61,7 @@ class DataTabState:
 
     tasks: dict[str, Task[Any]] = field(default_factory=dict)
     """By kind of work, the latest."""
+    refresh_until: float = 0.0
     sent: dict[int, str] = field(default_factory=dict)
     """What each view shows, so that only changes travel."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
+from time import monotonic
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -22,6 +23,8 @@ Updates = dict[Any, Any] | None
 _Item = TypeVar("_Item")
 _Draw = Callable[[DataTabState], object]
 _TICK_SECONDS = 0.7
+# A tick that stops the timer as work ends could overtake the reply to a quick Resume.
+_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,9 @@ class DataViews:
         for number, (component, step, value) in reversed(list(enumerate(self._views))):
             if step in (None, state.step) and state.sent.get(number) != repr(drawn := value(state)):
                 updates[component], state.sent[number] = drawn, repr(drawn)
-        return updates | {self._timer: gr.update(active=busy or state.tasks != before)}
+        if busy or state.tasks != before:
+            state.refresh_until = monotonic() + _GRACE_SECONDS
+        return updates | {self._timer: gr.update(active=monotonic() < state.refresh_until)}
 
 
 def _or_problem(draw: _Draw, state: DataTabState) -> object:
