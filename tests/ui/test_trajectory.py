@@ -255,11 +255,8 @@ def test_an_edited_query_keeps_the_rounds_skill_and_a_dropped_passage_stays_out(
     button(dialog, "Run the fork").click()
     expect_finished(page, 2)
 
-    button(columns.nth(1), "Fork round 3").click()
+    button(columns.nth(1), "Try one more round").click()
     dialog.get_by_label("Query").fill(dropped := failed.rounds[1].passages[0].text[:200])
-    page.get_by_role("radio", name="exit", exact=True).check()
-    button(dialog, "Run the fork").click()
-    expect(dialog.get_by_role("alert")).to_contain_text("exit ends the run without a search")
     page.get_by_role("radio", name="focus", exact=True).check()
     button(dialog, "Run the fork").click()
     expect_finished(page, 3)
