@@ -1,6 +1,7 @@
 """What happened to one question: plain frozen data that every part shares."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -19,6 +20,9 @@ Metadata = tuple[tuple[str, str], ...]
 """Keys with their values, as pairs so that a passage can be hashed. A list repeats its key."""
 
 Outcome = Literal["answered", "abstained", "unsure"]
+
+EvidenceState = Literal["enough", "partial", "none"]
+"""Whether the passages hold all, part or none of what a question needs."""
 
 _KeptOutOfJson = Annotated[
     States | None, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True)
@@ -119,6 +123,14 @@ class Question:
         grouped = {id_ for group in groups for id_ in group}
         return tuple(dict.fromkeys([*groups, *((it,) for it in self.support if it not in grouped)]))
 
+    def evidence_in(self, passages: Iterable["Passage"]) -> EvidenceState | None:
+        """The true state of the evidence. None where the support is not known."""
+        ids = {passage.id for passage in passages}
+        held = [not ids.isdisjoint(group) for group in self.support_groups]
+        if not held:
+            return "none" if self.unanswerable else None
+        return "enough" if all(held) else "partial" if any(held) else "none"
+
     @property
     def unanswerable(self) -> bool:
         return self.kind == "unanswerable"
@@ -202,6 +214,21 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The observer's probability for each `EvidenceState`. The three sum to 1."""
+
+    enough: float
+    partial: float
+    none: float
+
+    @property
+    def likeliest(self) -> EvidenceState:
+        if self.enough >= 0.5:
+            return "enough"
+        return "partial" if self.partial > self.none else "none"
+
+
+@dataclass(frozen=True)
 class Round:
     skill: str | None
     steps: tuple[Step, ...]
@@ -218,6 +245,14 @@ class Round:
     set_aside: tuple[Passage, ...] = ()
     """Evidence that a skill or a fork left out; `dropped` is what was over the budget."""
     states: _KeptOutOfJson = field(default=None, compare=False, repr=False)
+    evidence: Evidence | None = None
+    """None where no observer has checked the passages."""
+    backed: float | None = None
+    """The observer's probability that the passages support the answer."""
+    unbacked: tuple[str, ...] = ()
+    """The answer's sentences that the passages probably do not support."""
+    check_states: _KeptOutOfJson = field(default=None, compare=False, repr=False)
+    """The hidden states of the check turn, where `states` are those of the attempt."""
 
     @property
     def queries(self) -> tuple[str, ...]:
@@ -274,6 +309,10 @@ class Trace:
     settings: Settings
     fingerprint: Fingerprint
     fork: Fork | None = None
+    writer: str = ""
+    """The system that wrote the answers, where `model` only observed them."""
+    history: tuple[Message, ...] = ()
+    """The turns of the conversation before the question."""
 
     @property
     def cost(self) -> Cost:

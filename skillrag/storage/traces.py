@@ -17,8 +17,10 @@ def pack_trace(trace: Trace) -> bytes:
 
 
 def states_of(trace: Trace) -> dict[int, States]:
-    """By round."""
-    return {n: it.states for n, it in enumerate(trace.rounds) if it.states is not None}
+    """An attempt's by the index of its round, `n`; a check turn's by `~n`, which is negative."""
+    attempts = {n: it.states for n, it in enumerate(trace.rounds)}
+    checks = {~n: it.check_states for n, it in enumerate(trace.rounds)}
+    return {key: states for key, states in (attempts | checks).items() if states is not None}
 
 
 def unpack_trace(packed: bytes, states: Mapping[int, States] | np.ndarray) -> Trace:
@@ -27,5 +29,8 @@ def unpack_trace(packed: bytes, states: Mapping[int, States] | np.ndarray) -> Tr
     if isinstance(states, np.ndarray):
         states = dict(zip(json.loads(text).get(_STATED, range(len(states))), states, strict=True))
     trace = trace_from_json(text)
-    rounds = (replace(it, states=states.get(n)) for n, it in enumerate(trace.rounds))
+    rounds = (
+        replace(it, states=states.get(n), check_states=states.get(~n))
+        for n, it in enumerate(trace.rounds)
+    )
     return replace(trace, rounds=tuple(rounds))

@@ -41,7 +41,7 @@ class PackedStates:
         self._stored = Stored("The file of hidden states", path, "install Skill-RAG again")
 
     def of(self, question_id: str, run: str) -> dict[int, States]:
-        """By round."""
+        """As `states_of` gave them."""
         rows, arrays = self._read
         return {
             index: arrays["low"] + arrays["step"] * arrays["codes"][row]
