@@ -20,6 +20,8 @@ class Prompts:
     focus: Callable[[str, Sequence[Passage]], Request]
     routing: str
     """The `prompt` router's task. The list of skills follows it."""
+    check: str | None = None
+    """The Yes/No question that follows an attempt with passages, if any does."""
 
 
 def few_shot(instruction: str, shots: Sequence[tuple[str, str]], task: str) -> tuple[Message, ...]:
