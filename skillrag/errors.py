@@ -13,6 +13,14 @@ class SkillRagError(Exception):
     """A problem the user can act on. Its message is one line that names the cause."""
 
 
+class CheckFailedError(SkillRagError):
+    """The work was done, and its result is not good enough. `result` is still worth showing."""
+
+    def __init__(self, message: str, result: object) -> None:
+        super().__init__(message)
+        self.result = result
+
+
 def one_line(error: BaseException) -> str:
     """Any error as a single line, for a terminal or a banner."""
     # A file's name may hold codes that would steer the terminal.
