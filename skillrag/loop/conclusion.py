@@ -1,15 +1,10 @@
 """From finished rounds to an answer, an outcome and the sentence behind it."""
 
-import re
 from collections.abc import Sequence
 
-from skillrag.corpus.terms import terms
+from skillrag.loop.citing import cite
 from skillrag.loop.pipeline import Pipeline
-from skillrag.trace import Citation, Outcome, Passage, Round, Trace
-
-# A full stop after a lone capital is an initial, not the end of a sentence.
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+(?![a-z])|(?<=[。！？])|\n+")
-_LEAST_OVERLAP = 0.5
+from skillrag.trace import Outcome, Round, Trace
 
 
 def best_round(rounds: Sequence[Round]) -> Round:
@@ -39,22 +34,6 @@ def conclude(
         fingerprint=pipeline.fingerprint,
         fork=pipeline.fork,
     )
-
-
-def cite(answer: str, context: str, passages: Sequence[Passage]) -> Citation | None:
-    """The sentence that holds most of the answer; `context` breaks ties."""
-    wanted, related = set(terms(answer)), set(terms(context))
-    if not wanted:
-        return None
-    best, best_fit = None, (_LEAST_OVERLAP, -1)
-    for passage in passages:
-        for sentence in _SENTENCE_BREAK.split(passage.text):
-            held = set(terms(sentence))
-            fit = (len(wanted & held) / len(wanted), len(related & held))
-            if fit > best_fit:
-                best = Citation(passage.id, passage.title, sentence.strip(), passage.source)
-                best_fit = fit
-    return best
 
 
 def _outcome(rounds: tuple[Round, ...]) -> tuple[Outcome, str]:
