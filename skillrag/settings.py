@@ -8,7 +8,8 @@ from typing import Any
 
 from skillrag.errors import SkillRagError
 
-ROUTERS = ("prompt", "trained")
+ROUTERS = ("prompt", "trained", "diagnosis")
+ANSWER_STYLES = ("short", "full")
 RETRIEVER_MODULES = {
     module.name.replace("_", "-"): f"skillrag.retrieval.rankers.{module.name}"
     for module in pkgutil.iter_modules([str(Path(__file__).parent / "retrieval" / "rankers")])
@@ -53,6 +54,8 @@ class Settings:
     passage_tokens: int = 200
     where: tuple[str, ...] = ()
     """Search only passages with this metadata: `key=value` texts, or a mapping of the same."""
+    answers: str = "short"
+    """`short` is a few words; `full` is sentences, steps or code."""
 
     def __post_init__(self) -> None:
         _check_whole("k", self.k, 1, MAX_K)
@@ -68,6 +71,7 @@ class Settings:
         # In one order, so that the same choice of files is the same settings.
         object.__setattr__(self, "files", tuple(sorted(set(self.files))))
         object.__setattr__(self, "where", _conditions(self.where))
+        check_choice("answers", self.answers, ANSWER_STYLES)
         check_choice("prober", self.prober, PROBERS)
         if self.router is not None:
             check_choice("router", self.router, ROUTERS)

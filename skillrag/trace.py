@@ -24,6 +24,9 @@ Outcome = Literal["answered", "abstained", "unsure"]
 EvidenceState = Literal["enough", "partial", "none"]
 """Whether the passages hold all, part or none of what a question needs."""
 
+LOGGED = "logged"
+"""The method of a trace that was imported from another system's log. It cannot be run."""
+
 _KeptOutOfJson = Annotated[
     States | None, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True)
 ]
@@ -198,14 +201,14 @@ class Routing:
     ruled_out: tuple[str, ...] = ()
     """Skills that were not on offer because they had already failed."""
     prompt_choice: str | None = None
-    """What the `prompt` router would have chosen, where another router decided."""
+    """Only in runs of release 0.1.0: the `prompt` router's choice, where another decided."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     confidence: float
     threshold: float
-    gate: Literal["prober", "token probability"]
+    gate: Literal["prober", "token probability", "check turn", "observer", "word overlap"]
     by_layer: tuple[float, ...] = ()
 
     @property

@@ -9,6 +9,8 @@ from skillrag.settings import PRECISIONS, check_choice
 GEMMA_LARGE = "google/gemma-2-9b-it"
 GEMMA_SMALL = "google/gemma-2-2b-it"
 SMOLLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+OBSERVER = "HuggingFaceTB/SmolLM3-3B"
+"""Reads other systems' answers on a CPU. SmolLM2 cannot tell whether passages hold an answer."""
 
 _USUAL_PRECISION = {"cuda": "nf4", "mps": "full", "cpu": "int8"}
 # Free GPU memory in GB, by bits a weight: the weights, plus room for the cache and a batch.
