@@ -1,6 +1,13 @@
 """Train or measure the judge: `python -m scripts.judge {train,measure} FILE...`.
 
 A file holds {question, answers, prediction, right} lines, and may be gzipped.
+
+The shipped weights come from `train` on 8,096 rows of EVOUNA (repository wangcunxiang/QA-Eval, not
+included here) and on tests/grading/cases/tuning.jsonl. The published figures come from `measure` on
+the 5,614 rows of its other questions, and on tests/grading/cases/held-out.jsonl.
+
+The judge uses no entailment model: cross-encoder/nli-deberta-v3-xsmall settled only 7 more of 154
+hard cases, needs a download, and grades 7 answers a second where the judge grades 700.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Many mishaps for each job: `python -m scripts.measure_mishaps SMALL_DISK`.
 
 SMALL_DISK is a folder on a file system of its own, such as a tmpfs of 8 MB, which gets filled.
+On Linux, as root: `mkdir small && mount -t tmpfs -o size=8m none small`.
 The first mishap that loses something, or is not explained, ends this with a traceback.
 """
 

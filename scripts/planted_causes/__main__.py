@@ -3,6 +3,11 @@
 Every planted run is diagnosed six times: with a short and a sentence-long reference, and with
 support given as a file, as a quotation and not at all. Generations are stored, so a second run
 makes none.
+
+The published figures come from `test.jsonl` with `--limit 30`. FOLDER then holds `click` and
+`requests`: the HTML pages of Debian 12's `python-click-doc` and `python-requests-doc`, less
+`genindex`, `search`, `py-modindex` and the folders that begin with `_`. The rules were tuned on
+`train.jsonl`, which is about Flask's documentation.
 """
 
 import argparse
