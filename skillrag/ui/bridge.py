@@ -43,6 +43,7 @@ def listen(
     inputs: Any,
     outputs: Any,
     run: Handler = operator.call,
+    **options: Any,
 ) -> None:
     """`run` is given the message's handler and the inputs' values, and may stream its updates."""
 
@@ -52,8 +53,9 @@ def listen(
     def stream(event: gr.EventData, *values: Any) -> Iterator[Any]:
         yield from once(event, *values)
 
+    listener = stream if inspect.isgeneratorfunction(run) else once
     for it in sources:
-        it.message(stream if inspect.isgeneratorfunction(run) else once, inputs, outputs, **ACTION)
+        it.message(listener, inputs, outputs, **ACTION | options)
 
 
 def answer(source: gr.HTML, actions: Mapping[str, Handler]) -> None:
