@@ -191,14 +191,16 @@ def test_files_are_updated_and_removed_and_bad_input_is_named(page, tmp_path):
 
 
 def test_a_study_and_its_collection_are_deleted_and_every_list_follows(page, runtime, tmp_path):
-    tab, asked = page.locator("#your-data"), page.get_by_label("Collection", exact=True).first
+    # By role, which never matches a hidden box: this tab has one of the same name, and the Ask
+    # tab's own is not in the page until its settings have opened.
+    tab, asked = page.locator("#your-data"), page.get_by_role("combobox", name="Collection")
     (tmp_path / "a.txt").write_text("Some words.")
     choose(page, "Choose files", tmp_path / "a.txt")
     expect(tab.locator(".sd-chunk")).to_contain_text("Some words.")
     documents = open_collection("my-documents")
     run_study(runtime, "old", [Question("q", "Which words?")], documents, ["skill"], Settings())
     page.get_by_role("tab", name="Ask").click()
-    page.get_by_role("button", name="Settings and model").click()
+    page.get_by_role("button", name=re.compile("^Settings")).click()
     asked.click()
     page.get_by_role("option", name="my-documents").click()
     page.get_by_role("tab", name="Your data").click()

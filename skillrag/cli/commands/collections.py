@@ -147,6 +147,8 @@ def _figures(result: Recall) -> dict[str, Any]:
         "questions": result.questions,
         **{name: estimate.value for name, estimate in known.items()},
         "intervals": {name: [estimate.low, estimate.high] for name, estimate in known.items()},
+        "missed": [id_ for id_, share in result.found.items() if share < 1],
+        "found": result.found,
         "notice": result.notice,
     }
 

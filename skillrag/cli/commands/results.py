@@ -13,18 +13,20 @@ from skillrag.cli.arguments import Commands
 from skillrag.cli.ready import note
 from skillrag.cli.report_text import show_report
 from skillrag.cli.terminal import visible
+from skillrag.diagnosis.export import exported_study
 from skillrag.grading import scoring
 from skillrag.grading.verdicts import judgement
 from skillrag.ingest.attempts import read_attempts
 from skillrag.ingest.predictions import read_predictions
-from skillrag.loop.methods import METHODS
 from skillrag.study.store import Study
 
 
 def add_to(commands: Commands) -> None:
     commands.add(report, "Show a study's results.").add_argument("study")
 
-    command = commands.add(export, "Print a study's traces as JSON Lines.")
+    command = commands.add(
+        export, "Print a study's traces as JSON Lines, with verdicts and causes."
+    )
     command.add_argument("study")
 
     command = commands.add(score, "Score {prediction, answers} lines from any system, as given.")
@@ -43,8 +45,7 @@ def report(arguments: Namespace) -> dict[str, Any]:
 
 
 def export(arguments: Namespace) -> list[dict[str, Any]] | None:
-    stored = Study.open(arguments.study)
-    traces = (stored.trace(*key).to_dict() for key in stored.finished() if key[1] in METHODS)
+    traces = exported_study(Study.open(arguments.study))
     if arguments.json:
         return list(traces)
     for trace in traces:
