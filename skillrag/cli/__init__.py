@@ -4,10 +4,11 @@ import io
 import json
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from skillrag.errors import one_line
+from skillrag.errors import CheckFailedError, one_line
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,10 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser().parse_args(argv)
         sweep_scratch()
         if arguments.json:
-            # What a command prints for people becomes progress, and the output stays pure JSON.
-            with redirect_stdout(sys.stderr):
-                result = arguments.run(arguments)
-            print(json.dumps(result, indent=2))
+            _run_for_json(arguments)
         else:
             arguments.run(arguments)
         sys.stdout.flush()
@@ -44,6 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"skillrag: {one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _run_for_json(arguments: Namespace) -> None:
+    try:
+        # What a command prints for people becomes progress, and the output stays pure JSON.
+        with redirect_stdout(sys.stderr):
+            result = arguments.run(arguments)
+    except CheckFailedError as failed:
+        print(json.dumps(failed.result, indent=2))
+        raise
+    print(json.dumps(result, indent=2))
 
 
 def _pipe_in_utf8() -> None:
