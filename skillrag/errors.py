@@ -13,6 +13,10 @@ class SkillRagError(Exception):
     """A problem the user can act on. Its message is one line that names the cause."""
 
 
+class ExternalError(SkillRagError):
+    """The user's own retriever or endpoint failed. It may quote addresses and their server."""
+
+
 class CheckFailedError(SkillRagError):
     """The work was done, and its result is not good enough. `result` is still worth showing."""
 
