@@ -48,6 +48,7 @@ def lower_threshold(found: Breakdown) -> Iterator[Advice]:
             finding=advice.finding + more * bool(misled),
             causes=(causes.GATE_REJECTED,),
             harmed=advice.harmed + misled,
+            settings={"threshold": threshold},
         )
 
     lower = [it for it in reversed(THRESHOLDS) if any(_under(each, it) for each in wrong)]
@@ -74,7 +75,7 @@ def higher_threshold(found: Breakdown) -> Iterator[Advice]:
             "turns down {}",
             right,
             turned_down,
-        )
+        ).setting(threshold=threshold)
 
     if options := [advice for advice in map(at, THRESHOLDS) if advice.helped]:
         yield max(options, key=lambda advice: advice.net)

@@ -1,7 +1,8 @@
 """One piece of advice, and the count behind it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from skillrag import intervals
 from skillrag.diagnosis.breakdown import Breakdown, Graded
@@ -24,6 +25,20 @@ class Advice:
     """The ids of questions that are right now, and would be put at risk."""
     tried: bool = True
     """If not, the figure is the size of the problem, and `helped` the questions that have it."""
+    settings: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The settings to change, where that is all it takes to follow the advice."""
+
+    def setting(self, **changes: Any) -> "Advice":
+        return replace(self, settings=changes)
+
+    @property
+    def flags(self) -> str:
+        """`settings` as `skillrag study` takes them."""
+        return " ".join(
+            ("-k" if name == "k" else f"--{name.replace('_', '-')}")
+            + ("" if value is True else f" {value}")
+            for name, value in self.settings.items()
+        )
 
     @property
     def net(self) -> int:

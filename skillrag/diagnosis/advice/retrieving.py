@@ -64,7 +64,7 @@ def larger_k(found: Breakdown) -> Iterator[Advice]:
             return each.required.met_by([*passages_seen(each.trace), *top])
 
         gain = f"The top {k} of the recorded searches hold the support for {{}}"
-        return measured(f"Raise k from {now} to {k}", gain, wrong, reached)
+        return measured(f"Raise k from {now} to {k}", gain, wrong, reached).setting(k=k)
 
     options = [with_k(k) for k in range(now + 1, MAX_K + 1)]
     best = max(options, key=lambda advice: advice.net)
@@ -100,7 +100,9 @@ def other_retrievers(
             report(Progress(f"Trying {name}", done, len(wrong) + len(right), "question"))
             if each.required.met_by(_replayed(each, collection, settings)):
                 met.add(each.question.id)
-        yield _switch(name, wrong, right, met)
+        changes = {"retriever": retriever, "rerank": rerank}
+        changed = {field: it for field, it in changes.items() if it != getattr(now, field)}
+        yield _switch(name, wrong, right, met).setting(**changed)
 
 
 def longer_passages(found: Breakdown) -> Iterator[Advice]:
@@ -114,7 +116,7 @@ def longer_passages(found: Breakdown) -> Iterator[Advice]:
         "Support that would then fit was cut short in {} wrong answers",
         found,
         [each for each in wrong if 0 < wanted[each.question.id] <= budget],
-    )
+    ).setting(passage_tokens=budget)
 
 
 def more_room(found: Breakdown) -> Iterator[Advice]:
@@ -134,7 +136,7 @@ def more_room(found: Breakdown) -> Iterator[Advice]:
         "one in {} wrong answers",
         found,
         [each for each in wrong if held.get(each.question.id, math.inf) <= now.k * rounds],
-    )
+    ).setting(rounds=rounds)
 
 
 def _switch(name: str, wrong: list[Graded], right: list[Graded], met: set[str]) -> Advice:
