@@ -1,0 +1,1 @@
+"""A first question set for a collection: a model writes it, and rules check every question."""

@@ -1,0 +1,105 @@
+import json
+import re
+
+import pytest
+
+from skillrag.cli import main
+from skillrag.corpus.store import index, open_collection
+from skillrag.errors import SkillRagError
+from skillrag.ingest.questions import read_questions
+from skillrag.loop.runtime import Runtime
+from skillrag.study.drafting.drafter import draft_questions
+from skillrag.study.drafting.sentences import sentences_of
+from skillrag.trace import Passage
+from tests.drafting import drafting, kettle_manual
+from tests.scripted import ScriptedModel, runtime_of
+
+
+@pytest.fixture
+def manual(tmp_path):
+    index([kettle_manual(tmp_path)], "manual")
+    return open_collection("manual")
+
+
+def test_the_command_writes_every_kind_and_the_support_outlasts_a_new_chunk_size(
+    manual, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(Runtime, "load", lambda *_: runtime_of(drafting()))
+    command = ["questions", "--collection", "manual", "-n", "10", "--output", f"{tmp_path}/q.jsonl"]
+    assert main([*command, "--json"]) == 0
+    rows, questions = json.loads(capsys.readouterr().out), read_questions(tmp_path / "q.jsonl")
+    assert [row["question"] for row in rows] == [each.question for each in questions]
+    assert {(row["source"], row["written_by"]) for row in rows} == {("model-written", "scripted")}
+    sizes = sorted((each.kind, len(each.answers), len(each.support)) for each in questions)
+    assert sizes == [
+        *[("direct", 1, 1)] * 6,
+        *[("reworded", 1, 1)] * 2,
+        ("two-passage", 1, 2),
+        ("unanswerable", 0, 0),
+    ]
+    index([], "manual", chunk_size=100, chunk_overlap=0)
+    again = open_collection("manual")
+    assert again.digest != manual.digest
+    for question in again.resolved(questions, pytest.fail):
+        text = " ".join(again.passage(id_).text for id_ in question.support)
+        assert all(part in text for answer in question.answers for part in answer.split("; "))
+    assert main(command) == 1
+    assert "may hold your edits" in capsys.readouterr().err
+
+
+def test_drafting_again_costs_no_generation_and_another_seed_asks_about_other_text(manual):
+    first = draft_questions(ScriptedModel(drafting()), manual, 5).questions
+    model = ScriptedModel(drafting(), width=1)
+    assert draft_questions(model, manual, 5).questions == first
+    assert model.requests == []
+    assert draft_questions(model, manual, 5, seed=1).questions != first
+
+
+@pytest.mark.parametrize(
+    ("opening", "old", "new", "why"),
+    [
+        ("Question:", r"\d+ litres", "eleven pints", "the answer is not in the passage"),
+        ("Question:", r"\d(\d) litres", r"\1 litres", "the answer is not in the passage"),
+        ("Question:", r"the kettle K\d+", "this kettle", "not clear without the passage"),
+        ("Question:", r"K\d+", "Varnbox", "about something else"),
+        ("Question:", r"\d+ litres", "kettle", "gives its answer away"),
+        ("Question:", r"\?", ".", "not one short question"),
+        ("Answer:", r"\d+", "7", "reading the passage gave another answer"),
+    ],
+)
+def test_a_draft_that_fails_a_check_is_never_kept(manual, opening, old, new, why):
+    def say(request):
+        said = drafting()(request)
+        return re.sub(old, new, said) if request.opening == opening else said
+
+    with pytest.raises(SkillRagError, match=f"drafts failed their checks.*{why}"):
+        draft_questions(ScriptedModel(say), manual, 1)
+
+
+def test_a_harder_kind_that_fails_its_check_is_not_labelled_as_one(manual):
+    def say(request):
+        if request.opening in ("Reworded:", "Not answered:"):
+            kettle = re.search(r"K\d+", request.messages[-1].content)[0]
+            return f"What does the kettle {kettle} hold?"
+        return drafting()(request)
+
+    drafted = draft_questions(ScriptedModel(say), manual, 5)
+    assert sorted(each.kind for each in drafted.questions) == [*["direct"] * 4, "two-passage"]
+    assert drafted.rejected["a passage may answer it"] == 6
+
+
+def test_a_small_collection_gives_what_it_has_and_says_so(manual):
+    drafted = draft_questions(ScriptedModel(drafting()), manual, 100)
+    assert 20 < len(drafted.questions) < 41
+    assert f"wrote {len(drafted.questions)} of the 100 questions" in drafted.summary
+
+
+def test_plain_facts_are_asked_about_first_and_code_never():
+    text = (
+        "This is often done by hand, as shown above. Logs are kept in /var/log/wren\nfor a week.\n"
+        "```\nRun the Wren server on port 80 now.\n```"
+    )
+    assert [each.text for each in sentences_of(Passage("p", "Wren", text))] == [
+        "Logs are kept in /var/log/wren for a week.",
+        "This is often done by hand, as shown above.",
+    ]
