@@ -14,7 +14,7 @@ from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import answer_key, declined, final_answer
 from skillrag.study.store import Study, methods_of
 from skillrag.tasks import Report, silent
-from skillrag.trace import Estimate, Question
+from skillrag.trace import LOGGED, Estimate, Question
 
 SHARES = {
     "right": "Right",
@@ -23,7 +23,6 @@ SHARES = {
     "all_support_found": "All the support retrieved",
 }
 COSTS = {"searches": "Searches a question", "prompt_tokens": "Prompt tokens a question"}
-_LOGGED = "logged"
 _DIGESTS = {
     "passages": "documents (checksum)",
     "weights": "model weights (checksum)",
@@ -251,7 +250,7 @@ def compare_studies(
             "run the same questions in both."
         )
     # What an imported answer cost its own system is not known.
-    titles = SHARES if _LOGGED in (first.run, second.run) else SHARES | COSTS
+    titles = SHARES if LOGGED in (first.run, second.run) else SHARES | COSTS
     return StudyComparison(first, second, pairs, _differences(pairs, titles))
 
 

@@ -11,6 +11,7 @@ from skillrag.cli import tables
 from skillrag.cli.terminal import visible
 from skillrag.loop.methods import METHODS
 from skillrag.settings import THRESHOLDS
+from skillrag.storage.home import STARTER
 from skillrag.trace import Estimate
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def show_report(data: Mapping[str, object]) -> None:
         tables.show_table(header, verdicts)
         print(_WHO_JUDGES)
     _show_estimates("Paired differences", report.differences)
-    _show_benchmarks(report.benchmarks)
+    if report.study == STARTER:
+        _show_benchmarks(report.benchmarks)
     _show_estimates("Gate", report.gate)
     for stage, curves in report.gate_curves.items():
         _show_left_out(curves.cannot_tell, f"attempts at the stage {stage}")

@@ -1,6 +1,7 @@
 """Commands that read results. None loads a model."""
 
 import json
+import sys
 from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
@@ -8,21 +9,31 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from skillrag.analysis.summary import Summary, summarise
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands
 from skillrag.cli.ready import note
 from skillrag.cli.report_text import show_report
-from skillrag.cli.terminal import visible
+from skillrag.cli.summary_text import show_summary
+from skillrag.cli.terminal import progress_bar, visible
+from skillrag.diagnosis.breakdown import breakdown
 from skillrag.diagnosis.export import exported_study
+from skillrag.errors import SkillRagError
 from skillrag.grading import scoring
 from skillrag.grading.verdicts import judgement
 from skillrag.ingest.attempts import read_attempts
 from skillrag.ingest.predictions import read_predictions
-from skillrag.study.store import Study
+from skillrag.storage.home import STARTER
+from skillrag.study.store import Study, methods_of
 
 
 def add_to(commands: Commands) -> None:
-    commands.add(report, "Show a study's results.").add_argument("study")
+    command = commands.add(report, "Say how a study did, why it failed, and what to change.")
+    command.add_argument("study")
+    command.add_argument("--html", type=Path, metavar="FILE", help="also write one file to send")
+    command.add_argument(
+        "--full", action="store_true", help="add the paper's metrics, the gate and the thresholds"
+    )
 
     command = commands.add(
         export, "Print a study's traces as JSON Lines, with verdicts and causes."
@@ -37,11 +48,38 @@ def add_to(commands: Commands) -> None:
 
 
 def report(arguments: Namespace) -> dict[str, Any]:
-    from skillrag.analysis.report import study_report
+    study, results = Study.open(arguments.study), {}
+    has_answers = bool(methods_of(study))
+    if has_answers or arguments.html:
+        results["summary"] = _summarise(study, arguments.html).to_dict()
+    # The starter is the project's own result, and a study without answers has only these figures.
+    in_full = arguments.full or (study.name == STARTER and not arguments.html) or not has_answers
+    if in_full or arguments.json:
+        from skillrag.analysis.report import study_report
 
-    results = study_report(Study.open(arguments.study))
-    show_report(results)
+        with progress_bar() as progress:
+            results |= study_report(study, progress)
+    if in_full:
+        print()
+        show_report(results)
+    else:
+        print(f"\nEvery failure: skillrag causes {study.name}. Every figure: add --full.")
     return results
+
+
+def _summarise(study: Study, html: Path | None) -> Summary:
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise SkillRagError(f"Cannot write {html}: name a file in a folder that exists.")
+    with progress_bar() as progress:
+        summary = summarise(breakdown(study, None, progress), progress)
+    show_summary(summary)
+    if html:
+        from skillrag.ui.report import report_html
+
+        print("\nDrawing the map, which can take half a minute the first time.", file=sys.stderr)
+        html.write_text(report_html(summary), encoding="utf-8")
+        print(visible(f"Wrote {html}. It quotes your questions and passages."))
+    return summary
 
 
 def export(arguments: Namespace) -> list[dict[str, Any]] | None:
