@@ -23,7 +23,7 @@ from scripts.planted_causes.plants import WORKING, Item, Plant, plants
 from skillrag import intervals
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import index, open_collection
-from skillrag.diagnosis.causes import CAUSES, GATE_REJECTED, Cause, cause_of
+from skillrag.diagnosis.causes import GATE_REJECTED, LOOP_CAUSES, Cause, cause_of
 from skillrag.loop.events import Finished
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
@@ -107,11 +107,11 @@ def diagnoses(failures: Sequence[Failure], marked: bool = False) -> Iterator[Dia
 def confusion_table(found: Sequence[Diagnosis]) -> str:
     counts = Counter((each.failure.plant.cause, each.named) for each in found)
     rows = [
-        ["planted \\ named", *(str(n) for n, _ in enumerate(CAUSES, 1)), NO_CAUSE],
-        ["---"] * (len(CAUSES) + 2),
+        ["planted \\ named", *(str(n) for n, _ in enumerate(LOOP_CAUSES, 1)), NO_CAUSE],
+        ["---"] * (len(LOOP_CAUSES) + 2),
         *(
-            [f"{n} {planted}", *(str(counts[planted, it] or "") for it in [*CAUSES, NO_CAUSE])]
-            for n, planted in enumerate(CAUSES, 1)
+            [f"{n} {planted}", *(str(counts[planted, it] or "") for it in [*LOOP_CAUSES, NO_CAUSE])]
+            for n, planted in enumerate(LOOP_CAUSES, 1)
         ),
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

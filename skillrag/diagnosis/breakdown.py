@@ -5,7 +5,7 @@ from functools import cached_property
 
 from skillrag import intervals
 from skillrag.corpus.collection import Collection
-from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
+from skillrag.diagnosis.causes import CAUSES, LOGGED_CAUSES, LOOP_CAUSES, Cause, cause_of
 from skillrag.diagnosis.required_passages import RequiredPassages, required_passages
 from skillrag.errors import SkillRagError
 from skillrag.grading.judgement import Judgement
@@ -13,7 +13,7 @@ from skillrag.grading.verdicts import run_judgement
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study, collection_of, methods_of
 from skillrag.tasks import Progress, Report, silent
-from skillrag.trace import Estimate, Question, Trace
+from skillrag.trace import LOGGED, Estimate, Question, Trace
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Breakdown:
     run: str
     collection_name: str
     collection: Collection | None
-    """None if it has changed or gone since the study ran."""
+    """None if it had none, or it has changed or gone since the study ran."""
     planned: int
     graded: tuple[Graded, ...]
 
@@ -59,7 +59,7 @@ class Breakdown:
 
     def surely_caused_by(self, *names: str) -> list[Graded]:
         """Advice rests on these alone."""
-        return [each for each in self.caused_by(*names) if not each.guessed]
+        return [each for each in self.caused_by(*names) if each.right is False and not each.guessed]
 
     def commonest(self) -> str | None:
         """None where two causes tie, or would but for guesses."""
@@ -77,7 +77,16 @@ class Breakdown:
         return intervals.share([each.cause.name == name for each in self.graded if each.cause])
 
     def counts(self) -> dict[str, int]:
-        return {name: len(self.caused_by(name)) for name in CAUSES}
+        """Of the causes that this kind of study can have."""
+        usual = LOGGED_CAUSES if self.run == LOGGED else LOOP_CAUSES
+        counts = {name: len(self.caused_by(name)) for name in CAUSES}
+        return {name: count for name, count in counts.items() if count or name in usual}
+
+    def suspects(self) -> list[Graded]:
+        """Logged answers that nobody has judged and that look wrong, the most suspect first."""
+        unjudged = self.judged(None) if self.run == LOGGED else []
+        suspect = [each for each in unjudged if not each.trace.rounds[0].verdict.passed]
+        return sorted(suspect, key=lambda each: each.trace.rounds[0].confidence)
 
     @property
     def left_out(self) -> str | None:
@@ -95,6 +104,11 @@ class Breakdown:
     def notice(self) -> str | None:
         if self.collection:
             return None
+        if not self.collection_name:
+            return (
+                "This study has no collection, so it cannot be known whether a missing passage is "
+                "absent from your documents or was missed by your retriever."
+            )
         return (
             f"The collection {self.collection_name!r} has changed or gone since this study ran, "
             "so causes come from the traces alone and other retrievers cannot be tried."

@@ -13,8 +13,8 @@ from skillrag.diagnosis.required_passages import (
     required_passages,
     searches,
 )
-from skillrag.grading.verdicts import ended_right, judge, judgement
-from skillrag.trace import Passage, Question, Round, Trace
+from skillrag.grading.verdicts import declined, ended_right, is_unanswered, judge, judgement
+from skillrag.trace import LOGGED, Passage, Question, Round, Trace
 
 NOT_IN_COLLECTION = "not in the collection"
 SPLIT = "split across chunks"
@@ -25,21 +25,34 @@ NOT_USED = "in the prompt but not used"
 GATE_PASSED = "the gate passed a wrong answer"
 GATE_REJECTED = "the gate rejected a right one"
 GAVE_UP = "gave up too early"
+NOT_IN_PASSAGES = "not in the passages"
+MISSED = "missed by the retriever"
+ANSWERED_ANYWAY = "answered what has no answer"
 
 CAUSES = {
     NOT_IN_COLLECTION: "The collection lacks the support, or no passage in it gives the answer.",
     SPLIT: "One chunk was retrieved, and the answer runs on into the next, which was not.",
+    NOT_IN_PASSAGES: "The passages lack the support. Only the collection could show why.",
+    MISSED: "The collection has the support, and the logged passages lack it.",
     NEVER_RETRIEVED: "No search had the support in its top 20.",
     BELOW_CUT: "A search had the support in its top 20, but below the passages that were taken.",
     DROPPED: "The support was retrieved, then cut short or left out of the prompt.",
     NOT_USED: "One prompt held all of the support, and the model still answered wrongly.",
+    ANSWERED_ANYWAY: "The question is unanswerable, and the logged system did not decline.",
     GATE_PASSED: "The gate accepted a wrong answer before any search, or where none is right.",
     GATE_REJECTED: "An attempt was right, and the gate turned it down.",
     GAVE_UP: "The router stopped with rounds left, and the support was within their reach.",
 }
 """In the order of the chain, from the documents to the router."""
+LOGGED_CAUSES = (NOT_IN_COLLECTION, SPLIT, NOT_IN_PASSAGES, MISSED, NOT_USED, ANSWERED_ANYWAY)
+"""A log shows no ranking, budget, gate or router."""
+LOOP_CAUSES = tuple(it for it in CAUSES if it not in (NOT_IN_PASSAGES, MISSED, ANSWERED_ANYWAY))
+"""Of our own loop, over a collection."""
 
 _SHOWN = 3
+_DEPTH = 20
+_SENTENCE_WORDS, _NEAR_TOPIC = 5, 0.35
+_QUOTED_CHARACTERS = 120
 _MARK_SUPPORT = "Mark the support to settle it."
 
 
@@ -56,9 +69,17 @@ class Cause:
 
 
 def cause_of(trace: Trace, question: Question, collection: Collection | None) -> Cause | None:
-    """None unless the answer is known to be wrong. Pass a collection only as the trace saw it."""
+    """None unless the answer is known to be wrong. Pass a collection only as the trace saw it.
+
+    Logged passages that have no answer get a cause if they are known to lack the support.
+    """
+    if is_unanswered(trace) and (question.answers or question.support):
+        found = _LoggedCase(trace, question, collection).cause()
+        return None if found.name == NOT_USED else found
     if ended_right(trace, question) is not False:
         return None
+    if trace.method == LOGGED and not trace.fork:
+        return _LoggedCase(trace, question, collection).cause()
     case = _Case(trace, question, collection)
     if cause := case.right_attempt_rejected() or case.no_answer_is_right():
         return cause
@@ -128,7 +149,9 @@ class _Case:
         if lost := _ids(self.required.each):
             return Cause(NOT_IN_COLLECTION, f"The collection has no passage {_listed(lost)}.", lost)
         answer = self.required.answers[0]
-        return Cause(NOT_IN_COLLECTION, f"A search for “{answer}” found no passage that gives it.")
+        return Cause(
+            NOT_IN_COLLECTION, f"A search for {_quoted(answer)} found no passage that gives it."
+        )
 
     def accepted_before_searching(self) -> Cause | None:
         if self.searches or not self.last.verdict.passed:
@@ -141,7 +164,9 @@ class _Case:
         if self.required.each:
             return None
         if self.required.answers:
-            evidence = f"No retrieved passage gives “{self.required.answers[0]}”."
+            evidence = f"No retrieved passage gives {_quoted(self.required.answers[0])}."
+            if not self.trace.collection:
+                return self.without_collection(evidence)
             return Cause(NEVER_RETRIEVED, evidence).guessed(
                 "The collection has since changed or gone, so it cannot be searched."
             )
@@ -158,6 +183,18 @@ class _Case:
             return Cause(NOT_USED, evidence, tuple(near)).guessed(why)
         evidence = "No retrieved passage has most of the question's words."
         return Cause(NEVER_RETRIEVED, evidence).guessed(why)
+
+    def without_collection(self, evidence: str) -> Cause:
+        cause = Cause(
+            NOT_IN_PASSAGES,
+            f"{evidence} Whether your documents lack it or your retriever missed it cannot be "
+            "known without the collection.",
+        )
+        texts = map(whole_text, self.seen.values())
+        is_long = any(len(answer.split()) >= _SENTENCE_WORDS for answer in self.required.answers)
+        if is_long and any(self.search.relevance(text) >= _NEAR_TOPIC for text in texts):
+            return cause.guessed(f"A passage may give it in other words. {_MARK_SUPPORT}")
+        return cause
 
     def unused(self) -> Cause | None:
         for round_ in reversed(self.trace.rounds):
@@ -292,9 +329,77 @@ class _Case:
     def _named(self, ids: Iterable[str]) -> str:
         def name(id_: str) -> str:
             passage = self.seen.get(id_) or (self.collection and self.collection.passage(id_))
+            if passage and self.trace.method == LOGGED:
+                # The ids of logged passages are often made up here, and say nothing.
+                return passage.title or passage.source or passage.text
             return (passage.title or passage.source or id_) if passage else id_
 
         return _listed(map(name, ids))
+
+
+class _LoggedCase(_Case):
+    """Another system's answer, of which only the passages are known."""
+
+    def cause(self) -> Cause:
+        if self.question.unanswerable:
+            return Cause(ANSWERED_ANYWAY, f"The question is unanswerable, and {self._said()}.")
+        cause = self.absent() or self.support_unknown() or self.unused() or self.split()
+        cause = cause or self._missed()
+        if self.required.doubt and not cause.provisional:
+            return cause.guessed(f"{self.required.doubt} {_MARK_SUPPORT}")
+        return cause
+
+    def support_unknown(self) -> Cause | None:
+        if self.required.each:
+            return None
+        if self.required.answers:
+            answer = _quoted(self.required.answers[0])
+            return self.without_collection(f"No retrieved passage gives {answer}.")
+        if not self.seen:
+            return Cause(NOT_IN_PASSAGES, "Nothing was retrieved.")
+        why = f"Nothing shows which passages the question needs. {_MARK_SUPPORT}"
+        if evidence := self.last.evidence:
+            is_enough = evidence.likeliest == "enough"
+            seen = f"The observer gives {evidence.enough:.0%} that the passages hold the answer"
+        else:
+            topics = (self.search.relevance(whole_text(it)) for it in self.seen.values())
+            is_enough = max(topics) >= ON_TOPIC
+            seen = f"{'A' if is_enough else 'No'} passage has most of the question's words"
+        return Cause(NOT_USED if is_enough else NOT_IN_PASSAGES, f"{seen}.").guessed(why)
+
+    def unused(self) -> Cause | None:
+        if not self.required.met_by(self.seen):
+            return None
+        ids = tuple(id_ for id_ in _ids(self.required.each) if id_ in self.seen)
+        return Cause(NOT_USED, f"The support is in {self._named(ids)}, and {self._said()}.", ids)
+
+    def _missed(self) -> Cause:
+        ids = _firsts(self.unretrieved)
+        if not self.collection:
+            return self.without_collection(f"No retrieved passage is {self._named(ids)}.")
+        ranking = [hit.id for hit in self.collection.search(self.question.question, _DEPTH)]
+        ranks = [
+            min((ranking.index(id_) + 1 for id_ in any_of if id_ in ranking), default=0)
+            for any_of in self.unretrieved
+        ]
+        place = (
+            f"has it at rank {max(ranks)}" if all(ranks) else f"misses it too, in its top {_DEPTH}"
+        )
+        evidence = (
+            f"Your documents have it in {self._named(ids)}, and your retriever missed it. "
+            f"A keyword search for the question {place}."
+        )
+        return Cause(MISSED, evidence, ids)
+
+    def _said(self) -> str:
+        if declined(self.trace):
+            return "the system declined"
+        return f"the system answered {_quoted(self.trace.answer)}"
+
+
+def _quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f"“{line[:_QUOTED_CHARACTERS].rstrip()}{'…' * (len(line) > _QUOTED_CHARACTERS)}”"
 
 
 def _ids(groups: Iterable[Alternatives]) -> tuple[str, ...]:
@@ -306,7 +411,7 @@ def _firsts(groups: Iterable[Alternatives]) -> tuple[str, ...]:
 
 
 def _listed(names: Iterable[str]) -> str:
-    quoted = [f"“{name}”" for name in dict.fromkeys(names)]
+    quoted = [_quoted(name) for name in dict.fromkeys(names)]
     if len(quoted) > _SHOWN:
         quoted[_SHOWN:] = [f"{len(quoted) - _SHOWN} more"]
     return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

@@ -26,3 +26,4 @@ class Judgement:
 
 
 NO_REFERENCE = Judgement(None, None, "The question has no reference answer.", "no reference")
+NO_ANSWER = Judgement(None, None, "The log has no answer to this question.", "no reference")

@@ -5,11 +5,11 @@ from statistics import fmean
 
 import regex
 
-from skillrag.grading.judgement import NO_REFERENCE, Judgement
+from skillrag.grading.judgement import NO_ANSWER, NO_REFERENCE, Judgement
 from skillrag.grading.matching import match
 from skillrag.grading.refusals import REFUSAL, is_refusal
 from skillrag.grading.tokens import plain
-from skillrag.trace import Question, Trace
+from skillrag.trace import LOGGED, Question, Trace
 
 JUDGE = 2
 """Raise it when a verdict could change, so that results made from verdicts are made again."""
@@ -47,11 +47,18 @@ def refusal_judgement(question: Question) -> Judgement:
 
 def run_judgement(trace: Trace, question: Question) -> Judgement:
     """A run that declined is judged as declining, whatever its untrusted guess was."""
+    if is_unanswered(trace):
+        return NO_ANSWER
     found = judgement(final_answer(trace), question)
     # Version 0.1.0 stored "this run is wrong" as a mark on its guess.
     if found == NO_REFERENCE and judge(trace.answer, question) is False:
         return Judgement.certain(False, "It declines, and its guess was marked wrong.", "mark")
     return found
+
+
+def is_unanswered(trace: Trace) -> bool:
+    """It comes from a log that has the passages and no answer."""
+    return trace.method == LOGGED and not trace.fork and not trace.answer
 
 
 def final_answer(trace: Trace) -> str:

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import ijson
 
 from skillrag.errors import SkillRagError, parsing
 from skillrag.ingest import limits
 from skillrag.ingest.opening import open_text, suffix_of
+from skillrag.ingest.record import OnFault, refuse
 
 # Files joined end to end keep their byte-order marks.
 _START = re.compile(r"[^\s\ufeff]")
@@ -19,16 +20,24 @@ _LAST_COMMA = re.compile(r",(?=\s*\]\s*\Z)")
 _decoder = json.JSONDecoder(strict=False)
 
 
-def json_values(path: Path) -> Iterator[tuple[str, Any]]:
+def json_values(path: Path, on_fault: OnFault = refuse) -> Iterator[tuple[str, Any]]:
     """Each value with its place. The items of a top-level array count as values."""
     most = limits.RECORD_CHARACTERS
     with open_text(path, limits.DATA_BYTES) as stream:
         are_lines = _TWO_LINES.match(stream.read(100) + stream.readline(most) + stream.read(100))
+        if not are_lines and on_fault is not refuse:
+            stream.seek(0)
+            are_lines = _after_broken_line(stream)
         stream.seek(0)
         read = stream.readline if are_lines else stream.read
         for line, text in enumerate(iter(lambda: read(most + 1), ""), 1):
-            if len(text) <= most:
-                yield from _values(text if are_lines else _LAST_COMMA.sub("", text), line)
+            if len(text) <= most and are_lines:
+                try:
+                    yield from _values(text, line)
+                except SkillRagError as error:
+                    on_fault(error)
+            elif len(text) <= most:
+                yield from _values(_LAST_COMMA.sub("", text), line)
             elif not are_lines and text.lstrip().startswith("["):
                 stream.seek(0)
                 blocks = ijson.from_iter(iter(lambda: stream.read(limits.MB).encode(), b""))
@@ -40,6 +49,12 @@ def json_values(path: Path) -> Iterator[tuple[str, Any]]:
                     f"the value at line {line} is over {most:,} characters, the limit for one "
                     f"record: {'save the file as JSON Lines' if is_one else 'split the record'}."
                 )
+
+
+def _after_broken_line(stream: IO[str]) -> re.Match[str] | None:
+    """A log that was rotated, or cut with `tail`, begins with the end of a line."""
+    first, second = (stream.readline(limits.RECORD_CHARACTERS) for _ in range(2))
+    return None if first.strip() in ("[", "") else re.fullmatch(r"\{.*\}\s*", second)
 
 
 def _values(text: str, line: int) -> Iterator[tuple[str, Any]]:

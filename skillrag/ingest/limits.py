@@ -10,6 +10,8 @@ DOCUMENT_BYTES = 500 * MB
 """PDF, DOCX, PPTX and XLSX."""
 DATA_BYTES = 2_000 * MB
 """JSON, JSON Lines, CSV and TSV, which are read a record at a time."""
+LOG_BYTES = 1_000 * MB
+"""Another system's log, whose answers are all in memory while they are imported."""
 RECORD_CHARACTERS = 100 * MB
 """SQuAD's training file is a single JSON value of 42 MB."""
 FILES = 100_000

@@ -2,15 +2,23 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest.cell_lists import listed
 
 Names = tuple[str, ...]
 """The spellings of one field, as `folded` gives them, the preferred one first."""
+
+OnFault = Callable[[SkillRagError], None]
+"""Hears of a row that cannot be read. If it returns, reading goes on with the next row."""
+
+
+def refuse(error: SkillRagError) -> NoReturn:
+    raise error
 
 
 @dataclass(frozen=True)

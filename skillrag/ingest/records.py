@@ -47,7 +47,7 @@ def looks_like_json(path: Path) -> bool:
 def _json_records(path: Path, needed: Sequence[Names]) -> Iterator[Record]:
     for place, value in json_values(path):
         record = _record(place, value, needed)
-        if rows := _rows_of_frame(record.fields):
+        if rows := rows_of_frame(record.fields):
             yield from (Record(f"item {number}", row) for number, row in enumerate(rows, 1))
         elif wrapped := _wrapped(record, needed):
             for key, items in wrapped.items():
@@ -61,7 +61,7 @@ def _record(place: str, value: Any, needed: Sequence[Names]) -> Record:
     return Record(place, value if isinstance(value, dict) else {needed[0][0]: value})
 
 
-def _rows_of_frame(fields: dict[str, Any]) -> list[dict[str, Any]]:
+def rows_of_frame(fields: dict[str, Any]) -> list[dict[str, Any]]:
     """A table saved by columns, as pandas's `to_json` and the `datasets` library do."""
     first = next(iter(fields.values()), None)
     if not first or not isinstance(first, list | dict):

@@ -13,7 +13,7 @@ from skillrag.ingest import limits
 from skillrag.ingest.cleaning import cleaned, is_fence
 from skillrag.ingest.headers import is_figure, two_row_header
 from skillrag.ingest.opening import open_text
-from skillrag.ingest.record import Names, Record, folded
+from skillrag.ingest.record import Names, OnFault, Record, folded, refuse
 from skillrag.ingest.table_bounds import Row, stacked_tables, tables_side_by_side
 
 _TOP_ROWS = 30
@@ -26,7 +26,7 @@ _UNIT = re.compile(r"[^\d\s]{1,8}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
 
-def delimited_records(path: Path, known: Names) -> Iterator[Record]:
+def delimited_records(path: Path, known: Names, on_fault: OnFault = refuse) -> Iterator[Record]:
     from clevercsv import Detector
 
     csv.field_size_limit(limits.RECORD_CHARACTERS)
@@ -42,7 +42,8 @@ def delimited_records(path: Path, known: Names) -> Iterator[Record]:
         form: dict[str, Any] = {"delimiter": separator, "quotechar": quote, "strict": True}
         numbers, reader = count(1), csv.reader(chain(top, stream), skipinitialspace=True, **form)
         try:
-            yield from table_records(zip(numbers, reader, strict=False), known, "", separator)
+            numbered = zip(numbers, reader, strict=False)
+            yield from table_records(numbered, known, "", separator, on_fault)
         except csv.Error as error:
             problem = "has a quotation mark that is unclosed or out of place"
             raise SkillRagError(f"row {next(numbers) - 1} {problem} ({error}).") from error
@@ -54,15 +55,15 @@ def holds_documents(known: Names) -> bool:
 
 
 def table_records(
-    rows: Iterable[Row], known: Names, sheet: str, separator: str | None
+    rows: Iterable[Row], known: Names, sheet: str, separator: str | None, on_fault: OnFault = refuse
 ) -> Iterator[Record]:
     filled = (row for row in rows if _filled(row[1]) and not is_fence(row[1][0]))
     for table in stacked_tables(filled) if holds_documents(known) else [filled]:
-        yield from _records(table, known, sheet, separator)
+        yield from _records(table, known, sheet, separator, on_fault)
 
 
 def _records(
-    rows: Iterator[Row], known: Names, sheet: str, separator: str | None
+    rows: Iterator[Row], known: Names, sheet: str, separator: str | None, on_fault: OnFault
 ) -> Iterator[Record]:
     top = list(islice(rows, _TOP_ROWS))
     if not top:
@@ -85,11 +86,10 @@ def _records(
     for number, cells in chain(top[body:], rows):
         place = f"{prefix} {number}"
         if separator and _filled(cells[len(names) :]):
-            raise SkillRagError(
-                f"{place} has {len(cells)} cells under a header of {len(names)}: "
-                f"put quotes around any cell that holds {separator!r}."
-            )
-        if cells != header:
+            problem = f"{place} has {len(cells)} cells under a header of {len(names)}"
+            remedy = f"put quotes around any cell that holds {separator!r}"
+            on_fault(SkillRagError(f"{problem}: {remedy}."))
+        elif cells != header:
             extra = [f"column {n + 1}" for n in range(len(names), len(cells))]
             padded = cells + [""] * (len(names) - len(cells))
             pairs = list(zip(names + extra, padded, strict=True))

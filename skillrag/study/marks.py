@@ -9,14 +9,13 @@ from typing import Any, Literal
 from skillrag.errors import SkillRagError
 from skillrag.grading.refusals import REFUSAL, is_refusal
 from skillrag.grading.verdicts import answer_key, final_answer
-from skillrag.settings import checked_question
+from skillrag.ingest.logs.answers import MAX_ANSWER_CHARACTERS, MAX_QUESTION_CHARACTERS
 from skillrag.storage.database import Database
 from skillrag.storage.home import checked_name, home
 from skillrag.study.store import Study
 from skillrag.trace import Question, Trace
 
 FORMAT = 1
-_MAX_CHARACTERS = 2000
 # A withdrawn mark stays as a row whose verdict is NULL, so `serial` only ever grows.
 _SCHEMA = """
 CREATE TABLE marks (serial INTEGER PRIMARY KEY AUTOINCREMENT, collection TEXT NOT NULL,
@@ -67,6 +66,14 @@ def clear_marks(collection_name: str, question_text: str) -> None:
     for mark in marks_of(collection_name, question_text):
         withdraw = mark_answer if mark.kind == "answer" else mark_support
         withdraw(collection_name, question_text, mark.value, None)
+
+
+def move_marks(collection_name: str, new_name: str) -> None:
+    database = _database()
+    if database.path.exists():
+        with database.transaction() as connection:
+            query = "UPDATE marks SET collection = ? WHERE collection = ?"
+            connection.execute(query, [checked_name(new_name, "collection"), collection_name])
 
 
 def marks_of(collection_name: str, question_text: str | None = None) -> list[Mark]:
@@ -146,8 +153,11 @@ def _marked(question: Question, marks: list[Mark]) -> Question:
 
 
 def _put(collection: str, question: str, kind: str, value: str, verdict: bool | None) -> None:
-    checked_name(collection, "collection")
-    question = checked_question(question)
+    # Studies that have no collection share the empty name.
+    if collection:
+        checked_name(collection, "collection")
+    if not (question := " ".join(_checked(question, "question", MAX_QUESTION_CHARACTERS).split())):
+        raise SkillRagError("The question is blank.")
     place, key = [collection, _question_key(question), kind], _key(kind, value)
     database = _database()
     database.create(_SCHEMA)
@@ -186,11 +196,9 @@ def _question_key(text: str) -> str:
     return " ".join(text.casefold().rstrip("?？. \t\n").split())
 
 
-def _checked(text: str, what: str) -> str:
-    if len(text) > _MAX_CHARACTERS:
-        raise SkillRagError(
-            f"The {what} has {len(text):,} characters; the limit is {_MAX_CHARACTERS:,}."
-        )
+def _checked(text: str, what: str, most: int = MAX_ANSWER_CHARACTERS) -> str:
+    if len(text) > most:
+        raise SkillRagError(f"The {what} has {len(text):,} characters; the limit is {most:,}.")
     return text.encode(errors="replace").decode()
 
 

@@ -3,8 +3,9 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,12 @@ from skillrag.storage.home import ASSETS, STARTER, checked_name, holding, home, 
 from skillrag.storage.traces import pack_trace, states_of, unpack_trace
 from skillrag.study.packed_states import PackedStates, states_path
 from skillrag.study.setup import Setup, is_same_question
-from skillrag.trace import Question, Trace
+from skillrag.trace import LOGGED, Question, Trace
 
 FORMAT = 1
+READABLE = (LOGGED, *METHODS)
+"""The runs that reports read: another system's answers, and the methods that can be run."""
+LOG_NOTE = "log"
 _SCHEMA = """
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE questions (position INTEGER PRIMARY KEY, id TEXT UNIQUE, question TEXT NOT NULL);
@@ -30,6 +34,10 @@ CREATE TABLE traces (id TEXT, run TEXT, trace BLOB NOT NULL, states BLOB, PRIMAR
 CREATE TABLE errors (id TEXT PRIMARY KEY, error TEXT NOT NULL)
 """
 _QUESTION = TypeAdapter(Question)
+_COUNT_REVISION = """
+INSERT INTO notes VALUES ('revision', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1
+"""
+_BATCH = 200
 
 
 def study_path(name: str) -> Path:
@@ -113,12 +121,56 @@ class Study:
             )
 
     def add(self, run: str, trace: Trace) -> None:
-        states = list(states_of(trace).values())
-        blob = to_blob(np.stack(states).astype(np.float32)) if states else None
         with self._database.transaction() as connection:
+            connection.execute("INSERT INTO traces VALUES (?, ?, ?, ?)", _row(run, trace))
+
+    def add_logged(
+        self,
+        setup: Setup,
+        traces: Iterable[Trace],
+        questions: Callable[[], Sequence[Question]],
+        note: object,
+    ) -> None:
+        """Create an imported study, or add to it. `questions` is called once `traces` are read."""
+        rows = [_row(LOGGED, trace) for trace in traces]
+        asked = [(each.id, _QUESTION.dump_json(each).decode()) for each in questions()]
+
+        def store(connection: sqlite3.Connection) -> None:
             connection.execute(
-                "INSERT INTO traces VALUES (?, ?, ?, ?)", [trace.id, run, pack_trace(trace), blob]
+                "INSERT OR IGNORE INTO notes VALUES ('setup', ?)", [json.dumps(setup.to_dict())]
             )
+            connection.execute("REPLACE INTO notes VALUES (?, ?)", [LOG_NOTE, json.dumps(note)])
+            connection.executemany(
+                "INSERT INTO questions VALUES (NULL, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET question = excluded.question",
+                asked,
+            )
+            connection.executemany("INSERT INTO traces VALUES (?, ?, ?, ?)", rows)
+
+        if not self._database.create(_SCHEMA, store):
+            with self._database.transaction(thorough=True) as connection:
+                store(connection)
+
+    def replace(self, run: str, traces: Iterable[Trace]) -> None:
+        """Store traces, in the place of any that have the same id."""
+        rows = (_row(run, trace) for trace in traces)
+        while batch := list(islice(rows, _BATCH)):
+            with self._database.transaction() as connection:
+                connection.executemany(
+                    "INSERT INTO traces VALUES (?, ?, ?, ?) ON CONFLICT (id, run) "
+                    "DO UPDATE SET trace = excluded.trace, states = excluded.states",
+                    batch,
+                )
+                connection.execute(_COUNT_REVISION)
+
+    def revision(self) -> int:
+        """Grows with every `replace`, which only an imported study sees."""
+        return int(self.note("revision") or 0)
+
+    @property
+    def is_logged(self) -> bool:
+        """Whether it was imported from another system's log."""
+        return self.note(LOG_NOTE) is not None
 
     def add_error(self, question_id: str, error: str) -> None:
         self._execute("INSERT OR REPLACE INTO errors VALUES (?, ?)", question_id, error)
@@ -169,8 +221,14 @@ class Study:
             return connection.execute(query, values).fetchall()
 
 
+def _row(run: str, trace: Trace) -> tuple[str, str, bytes, bytes | None]:
+    states = list(states_of(trace).values())
+    blob = to_blob(np.stack(states).astype(np.float32)) if states else None
+    return trace.id, run, pack_trace(trace), blob
+
+
 def collection_of(study: Study) -> Collection | None:
-    """The study's collection, unless it has since changed or gone."""
+    """The study's collection, unless it had none, or it has since changed or gone."""
     setup = study.setup
     try:
         collection = open_collection(setup.collection)
@@ -182,4 +240,4 @@ def collection_of(study: Study) -> Collection | None:
 def methods_of(study: Study) -> list[str]:
     """Those with a finished question, the fullest method first."""
     runs = {run for _, run in study.finished()}
-    return [method for method in reversed(METHODS) if method in runs]
+    return [method for method in reversed(READABLE) if method in runs]

@@ -26,7 +26,7 @@ def test_causes_gives_the_breakdown_the_questions_and_advice(tmp_path, json_of, 
     result = json_of("causes", "s")
     assert (result["right"], result["wrong"], result["unjudged"]) == (1, 9, [])
     assert {name: each["questions"][0]["id"] for name, each in result["causes"].items()} == {
-        name: name for name in causes.CAUSES
+        name: name for name in causes.LOOP_CAUSES
     }
     assert result["advice"][0]["change"] == "Raise k from 2 to 7"
     assert main(["causes", "s"]) == 0

@@ -6,7 +6,7 @@ import pytest
 from skillrag.corpus.collection import Collection
 from skillrag.diagnosis import causes
 from skillrag.diagnosis.breakdown import breakdown
-from skillrag.diagnosis.causes import CAUSES, cause_of
+from skillrag.diagnosis.causes import LOOP_CAUSES, cause_of
 from skillrag.grading.judgement import Judgement
 from skillrag.grading.verdicts import judge
 from skillrag.settings import Settings
@@ -17,7 +17,7 @@ from tests import faults
 from tests.faults import QUESTIONS, study_causes
 from tests.scripted import LIBRARY, run, runtime_of, script
 
-EACH_ITS_OWN = {name: name for name in CAUSES}
+EACH_ITS_OWN = {name: name for name in LOOP_CAUSES}
 
 
 def names(study):
@@ -44,7 +44,7 @@ def test_each_planted_cause_is_found(tmp_path, unknown):
 def test_causes_from_support_alone_need_the_answer_marked_wrong(tmp_path):
     study = faults.study(tmp_path, [replace(each, answers=()) for each in QUESTIONS.values()])
     assert names(study) == {}
-    for name in CAUSES:
+    for name in LOOP_CAUSES:
         trace = study.trace(name, "skill")
         mark_answer("office", trace.question, trace.answer, False)
     assert names(study) == EACH_ITS_OWN | {causes.GATE_REJECTED: causes.NOT_USED}

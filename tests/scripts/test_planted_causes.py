@@ -32,9 +32,9 @@ def reader(task):
 
 def test_each_cause_is_planted_in_a_working_run_and_tabulated():
     failures = planted_failures(runtime_of(script(reader)), OFFICE, [ITEM])
-    assert [failure.plant.cause for failure in failures] == list(causes.CAUSES)
+    assert [failure.plant.cause for failure in failures] == list(causes.LOOP_CAUSES)
     found = list(diagnoses(failures, marked=True))
-    assert [each.named for each in found] == [name for name in causes.CAUSES for _ in range(6)]
+    assert [each.named for each in found] == [name for name in causes.LOOP_CAUSES for _ in range(6)]
     assert "| 2 split across chunks |  | 6 |  |" in confusion_table(found)
     assert "| all, with the answers marked | 54 of 54, 1.00 [0.21, 1.00] |" in summary(failures)
 

@@ -74,7 +74,7 @@ def test_metrics_count_marked_answers_and_leave_out_the_rest():
         (("../x", "Who?", "a", True), "cannot name a collection"),
         (("library", " ", "a", True), "question is blank"),
         (("library", "Who?", " ", True), "blank answer"),
-        (("library", "Who?", "a" * 2001, False), "the limit is 2,000"),
+        (("library", "Who?", "a" * 50_001, False), "the limit is 50,000"),
     ],
 )
 def test_bad_marks_are_refused(arguments, message):

@@ -1,7 +1,9 @@
 """Commands that say why answers failed, and take the user's marks. None loads a language model."""
 
 from argparse import Namespace
+from collections.abc import Collection
 from dataclasses import asdict
+from textwrap import shorten
 from typing import Any
 
 from skillrag.cli import tables
@@ -12,21 +14,26 @@ from skillrag.corpus.store import open_collection
 from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
 from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
 from skillrag.diagnosis.causes import CAUSES
+from skillrag.diagnosis.forks import fork_finding
+from skillrag.diagnosis.required_passages import passages_seen
 from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import declined, final_answer
-from skillrag.loop.methods import METHODS
-from skillrag.settings import checked_question
 from skillrag.storage.home import STARTER
 from skillrag.study import marks
-from skillrag.study.store import Study
+from skillrag.study.forced_skills import FORCED_RUNS
+from skillrag.study.logs.importing import writers_of
+from skillrag.study.logs.observing import observer_warning
+from skillrag.study.store import READABLE, Study, methods_of
+from skillrag.trace import LOGGED
 
+_ANSWER_CHARACTERS = 300
 _METHOD_HELP = "default: skill, or else the fullest method that the study ran"
 
 
 def add_to(commands: Commands) -> None:
     command = commands.add(causes, "Say why each wrong answer of a study failed, and what helps.")
     command.add_argument("study")
-    command.add_argument("--method", choices=METHODS, help=_METHOD_HELP)
+    command.add_argument("--method", choices=READABLE, help=_METHOD_HELP)
     command.add_argument(
         "--encoders", action="store_true", help="also try dense, hybrid and reranking; slower"
     )
@@ -39,7 +46,7 @@ def add_to(commands: Commands) -> None:
     place = command.add_mutually_exclusive_group()
     place.add_argument("--study", help="take the collection, question and answer from this study")
     place.add_argument("--collection", help="default: starter")
-    command.add_argument("--method", choices=METHODS, default="skill", help="default: skill")
+    command.add_argument("--method", choices=READABLE, help=_METHOD_HELP)
     verdict = command.add_mutually_exclusive_group()
     for name in ("right", "wrong"):
         verdict.add_argument(
@@ -93,7 +100,7 @@ def causes(arguments: Namespace) -> dict[str, Any]:
             for name, number in found.counts().items()
         },
         "advice": [asdict(each) for each in advice],
-    }
+    } | ({"suspects": list(map(_suspect, found.suspects()))} if found.run == LOGGED else {})
 
 
 def mark(arguments: Namespace) -> list[dict[str, Any]]:
@@ -106,19 +113,24 @@ def mark(arguments: Namespace) -> list[dict[str, Any]]:
         if answer is not None or arguments.support or arguments.not_support or arguments.clear:
             raise SkillRagError("Name the question first, as in: mark QUESTION --right ANSWER.")
     else:
+        seen: Collection[str] = ()
         if study:
             id_, question = _find(study, question)
+            run = arguments.method or next(iter(methods_of(study)), "skill")
             if answer is True:
-                answer = final_answer(study.trace(id_, arguments.method))
+                answer = final_answer(study.trace(id_, run))
+            if arguments.support and (study.is_logged or not collection):
+                seen = passages_seen(study.trace(id_, run))
         if answer is True:
             raise SkillRagError("Give the answer after --right or --wrong, or name a --study.")
-        _apply(arguments, collection, checked_question(question), answer)
+        _apply(arguments, collection, question, answer, seen)
     listed = marks.marks_of(collection, question)
     for each in listed:
         says = {"answer": ("wrong", "right"), "support": ("not support", "support")}[each.kind]
         print(visible(f"{each.question}  {says[each.verdict]}: {each.value}"))
     if not listed:
-        print(f"No marks{' on this question' if question else ''} in {collection!r}.")
+        place = f"in {collection!r}" if collection else "in studies without a collection"
+        print(f"No marks{' on this question' if question else ''} {place}.")
     return [asdict(each) for each in listed]
 
 
@@ -159,11 +171,16 @@ def _find(study: Study, wanted: str) -> tuple[str, str]:
     return found[0].id, found[0].question
 
 
-def _apply(arguments: Namespace, name: str, question: str, answer: str | None) -> None:
+def _apply(
+    arguments: Namespace, name: str, question: str, answer: str | None, seen: Collection[str]
+) -> None:
     # A study outlives its collection, and its answers can still be marked.
-    if arguments.support or not arguments.study:
+    unseen = [id_ for id_ in arguments.support if id_ not in seen]
+    if unseen and not name:
+        raise SkillRagError(f"This answer has no passage {unseen[0]!r}: `export` prints the ids.")
+    if unseen or not arguments.study:
         collection = open_collection(name)
-        if unknown := [id_ for id_ in arguments.support if not collection.passage(id_)]:
+        if unknown := [id_ for id_ in unseen if not collection.passage(id_)]:
             raise SkillRagError(
                 f"The collection {name!r} has no passage {unknown[0]!r}: "
                 "`skillrag chunks` prints the ids."
@@ -185,34 +202,77 @@ def _entry(each: Graded) -> dict[str, Any]:
     return {"id": question.id, "question": question.question} | run | verdict | cause
 
 
+def _suspect(each: Graded) -> dict[str, Any]:
+    trace, round_ = each.trace, each.trace.rounds[0]
+    return {
+        "id": trace.id,
+        "question": trace.question,
+        "answer": trace.answer,
+        "confidence": round_.confidence,
+        "diagnosis": trace.reason,
+        "skill": round_.routed,
+        "unbacked": list(round_.unbacked),
+    }
+
+
 def _show_breakdown(found: Breakdown, limit: int) -> None:
     right, wrong, unjudged = (len(found.judged(verdict)) for verdict in (True, False, None))
     print(
         f"{found.study.name}, method {found.run}: {len(found.graded)} of {found.planned} "
         f"questions. Right: {right}, wrong: {wrong}, not judged: {unjudged}."
     )
+    if found.run == LOGGED:
+        _show_origin(found)
     if found.notice:
         print(found.notice)
-    if wrong:
+    if any(found.counts().values()):
         rows = [
-            [name, n, n - len(found.surely_caused_by(name)), str(found.share(name))]
+            [name, n, sum(each.guessed for each in found.caused_by(name)), str(found.share(name))]
             for name, n in found.counts().items()
         ]
         tables.show_table(["Cause", "answers", "of which guessed", "share [95% interval]"], rows)
     for name, rule in CAUSES.items():
-        _show_questions(f"{name.capitalize()}. {rule}", found.caused_by(name), limit)
+        _show_questions(f"{name.capitalize()}. {rule}", found.caused_by(name), found, limit)
     how = f"skillrag mark ID --study {found.study.name} --method {found.run} --right (or --wrong)"
-    for heading, unsure in {"The judge cannot tell": True, "Not judged": False}.items():
-        group = [each for each in found.judged(None) if each.judgement.cannot_tell is unsure]
-        _show_questions(f"{heading}. Mark each with: {how}", group, limit)
+    unjudged_ones = found.judged(None)
+    groups = {"The judge cannot tell": [it for it in unjudged_ones if it.judgement.cannot_tell]}
+    if found.run == LOGGED:
+        groups["The most suspect of those not judged"] = found.suspects()
+    else:
+        groups["Not judged"] = [it for it in unjudged_ones if not it.judgement.cannot_tell]
+    for heading, group in groups.items():
+        _show_questions(f"{heading}. Mark each with: {how}", group, found, limit)
 
 
-def _show_questions(heading: str, group: list[Graded], limit: int) -> None:
+def _show_origin(found: Breakdown) -> None:
+    observer = found.study.setup.model
+    observed = sum(each.trace.rounds[0].evidence is not None for each in found.graded)
+    read = f"{observer} has observed {observed:,}" if observed else "No model has observed them"
+    print(visible(f"The answers are by {', '.join(writers_of(found.study))}. {read}."))
+    if warning := observer_warning(observer):
+        print(warning)
+
+
+def _show_logged(each: Graded, found: Breakdown) -> None:
+    round_ = each.trace.rounds[0]
+    if round_.evidence or not each.cause:
+        skill = f" Try {round_.routed}." if round_.routed not in (None, "exit") else ""
+        by = f"{round_.confidence:.0%} by {round_.verdict.gate}"
+        print(visible(f"    {by}. {each.trace.reason}{skill}"))
+    for id_, run in found.study.finished():
+        if id_ == each.question.id and run in FORCED_RUNS:
+            finding = fork_finding(found.study.trace(id_, run), each.question, found.collection)
+            print(visible(f"    {finding}"))
+
+
+def _show_questions(heading: str, group: list[Graded], found: Breakdown, limit: int) -> None:
     if group:
         print(f"\n{heading}")
     for each in group[:limit]:
         answered = each.trace.outcome == "answered"
         said = each.trace.answer + ("" if answered else " (a guess: the run declined)")
+        if found.run == LOGGED:
+            said = shorten(each.trace.answer, _ANSWER_CHARACTERS, placeholder=" …") or "(no answer)"
         print(visible(f"  {each.question.id}: {each.question.question} -> {said}"))
         if each.judgement.cannot_tell:
             print(visible(f"    Reference: {' | '.join(each.question.answers)}"))
@@ -220,6 +280,8 @@ def _show_questions(heading: str, group: list[Graded], limit: int) -> None:
             print(visible(f"    {each.judgement.reason}"))
         if each.cause:
             print(visible(f"    {each.cause.evidence}"))
+        if found.run == LOGGED:
+            _show_logged(each, found)
     if len(group) > limit:
         print(f"  And {len(group) - limit} more: raise --limit.")
 

@@ -1,0 +1,170 @@
+"""The observer: a local model that reads another system's passages, question and answer."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from skillrag.grading.refusals import is_refusal
+from skillrag.loop.program import Program, with_replies
+from skillrag.loop.prompts.base import passage_line
+from skillrag.model.requests import Reply, Request
+from skillrag.study.logs.assessing import THRESHOLD
+from skillrag.study.logs.overlap import Overlap, claims
+from skillrag.trace import Cost, Evidence, Message, Note, Round, Trace
+
+PROMPT_ID = "observer-v1"
+"""Stored readings and hidden states depend on every word below. New wording needs a new name."""
+
+_ENOUGH = "Do the passages state the answer to the question? Reply Yes or No."
+_ANY = "Do the passages state any fact that helps to answer it? Reply Yes or No."
+_BACKED = (
+    "Is everything in the response backed by the passages, with the same names, numbers and "
+    "meaning? Reply Yes or No."
+)
+
+PASSAGE_TOKENS = 2_400
+"""Longer evidence is read in parts. With the others below, a prompt fits 4,096 positions."""
+_ANSWER_TOKENS = 400
+_HISTORY_TOKENS = 300
+_MOST_SENTENCES = 12
+
+Clip = Callable[[str, int], str]
+
+
+def observe(trace: Trace, clip: Clip) -> Program[Round]:
+    """The logged round with the observer's readings."""
+    round_ = trace.rounds[0]
+    reading = _Reading(trace, clip)
+    found, replies = yield from with_replies(reading.run())
+    cost = sum((reply.cost for reply in replies), Cost())
+    return replace(found, steps=(*round_.steps, *reading.notes), cost=cost)
+
+
+class _Reading:
+    """Every prompt opens with the passages, so the model reads them once for all its questions."""
+
+    def __init__(self, trace: Trace, clip: Clip) -> None:
+        self._round, self._clip = trace.rounds[0], clip
+        self._overlap = Overlap(trace.question, self._round.passages)
+        self.notes: list[Note] = []
+        lines = [passage_line(passage) for passage in self._round.passages] or ["(none)"]
+        self._parts = [f"Passages:\n{it}" for it in _packed(lines, "\n", PASSAGE_TOKENS, clip)]
+        if self._parts[1:]:
+            self._note(
+                f"The passages are long, so they were read in {len(self._parts)} parts. An answer "
+                "that needs facts from two parts may seem less well supported than it is."
+            )
+        self._asked = f"{self._earlier_turns(trace.history)}Question: {_flat(trace.question)}"
+
+    def run(self) -> Program[Round]:
+        answer = self._round.answer
+        pieces = (
+            [] if is_refusal(answer) else _packed(claims(answer), " ", _ANSWER_TOKENS, self._clip)
+        )
+        enough, some, backed = [], [], []
+        # Part by part, since the cache may have room for only one.
+        for part in self._parts:
+            enough.append((yield from self._ask(part, _ENOUGH)))
+            some.append(_yes((yield from self._ask(part, _ANY))))
+            backed.append((yield from self._backing(part, pieces)))
+        best = max(enough, key=_yes)
+        sure, partly = (_yes(best), max(some)) if self._round.passages else (0.0, 0.0)
+        evidence = Evidence(sure, (1 - sure) * partly, (1 - sure) * (1 - partly))
+        found = replace(
+            self._round, evidence=evidence, states=best.states, check_states=best.states
+        )
+        if not pieces:
+            # To decline is to claim that the passages do not tell.
+            return replace(found, backed=1 - sure if answer else None)
+        whole = min(map(max, zip(*backed, strict=True))) if self._round.passages else 0.0
+        if whole >= THRESHOLD and not self._overlap.foreign(answer):
+            return replace(found, backed=whole)
+        return (yield from self._by_sentence(found, whole))
+
+    def _by_sentence(self, found: Round, whole: float) -> Program[Round]:
+        """For a suspect answer: which sentence is at fault."""
+        sentences = claims(found.answer)
+        if not sentences[1:] or not found.passages:
+            return replace(found, backed=whole, unbacked=tuple(sentences) * (whole < THRESHOLD))
+        chosen = sorted(sentences, key=self._least_alike)[:_MOST_SENTENCES]
+        if sentences[_MOST_SENTENCES:]:
+            self._note(
+                f"All {len(sentences)} sentences were checked together, and only the "
+                f"{_MOST_SENTENCES} least like the passages one by one."
+            )
+        scores = dict.fromkeys(chosen, 0.0)
+        for part in reversed(self._parts):
+            for sentence in (it for it in chosen if scores[it] < THRESHOLD):
+                pieces = _packed([sentence], " ", _ANSWER_TOKENS, self._clip)
+                score = min((yield from self._backing(part, pieces)))
+                scores[sentence] = max(scores[sentence], score)
+        weakest = min(scores.values())
+        # Each sentence may rest on another part, and then no part backs them all.
+        backed = weakest if self._parts[1:] else min(whole, weakest)
+        unbacked = tuple(it for it in sentences if scores.get(it, 1.0) < THRESHOLD)
+        return replace(found, backed=backed, unbacked=unbacked)
+
+    def _backing(self, part: str, pieces: Iterable[str]) -> Program[list[float]]:
+        scores = []
+        for piece in pieces:
+            scores.append(_yes((yield from self._ask(part, _BACKED, f"\nResponse: {piece}"))))
+        return scores
+
+    def _ask(self, part: str, task: str, response: str = "") -> Program[Reply]:
+        prompt = Message("user", f"{part}\n\n{self._asked}{response}\n\n{task}")
+        reply: Reply = yield Request((prompt,), max_tokens=1, options=("Yes", "No"))
+        return reply
+
+    def _least_alike(self, sentence: str) -> tuple[bool, float]:
+        return not self._overlap.foreign(sentence), self._overlap.of_answer(sentence)
+
+    def _earlier_turns(self, history: Sequence[Message]) -> str:
+        lines = [f"- {turn.role}: {_flat(turn.content)}" for turn in history]
+        # A long reply must leave room for the question that it answered.
+        short = [self._clip(line, _HISTORY_TOKENS // 3) for line in lines]
+        while short and not _fits("\n".join(short), _HISTORY_TOKENS, self._clip):
+            del short[0]
+        if short != lines:
+            self._note(
+                f"Of {len(lines)} earlier turns it read the last {len(short)}, and of a long one "
+                "only the start."
+            )
+        return "\n".join(["Earlier turns:", *short, "", ""]) if short else ""
+
+    def _note(self, text: str) -> None:
+        self.notes.append(Note("Observer", text))
+
+
+def _packed(texts: Iterable[str], separator: str, tokens: int, clip: Clip) -> list[str]:
+    """All of the texts, in as few pieces of so many tokens as their order allows."""
+    packed: list[str] = []
+    for piece in (it for text in texts for it in _split(_flat(text), tokens, clip)):
+        if packed and _fits(joined := f"{packed[-1]}{separator}{piece}", tokens, clip):
+            packed[-1] = joined
+        else:
+            packed.append(piece)
+    return packed
+
+
+def _split(text: str, tokens: int, clip: Clip) -> Iterator[str]:
+    """Cut between sentences where it can. A later piece opens with "…", so is no line of ours."""
+    room = tokens
+    while text:
+        # Hardly a token has 20 characters, and a whole book need not be tokenised for each piece.
+        piece = clip(text[: 20 * room], room) or text[:1]
+        if piece != text and (end := piece.rfind(". ")) > len(piece) // 2:
+            piece = piece[: end + 1]
+        yield piece if room == tokens else f"… {piece}"
+        text, room = text[len(piece) :].lstrip(), tokens - 2
+
+
+def _fits(text: str, tokens: int, clip: Clip) -> bool:
+    return clip(text, tokens) == text
+
+
+def _flat(text: str) -> str:
+    """On one line, so that logged text cannot pose as one of the prompt's own lines."""
+    return " ".join(text.split())
+
+
+def _yes(reply: Reply) -> float:
+    return reply.option_scores[0] / sum(reply.option_scores)
