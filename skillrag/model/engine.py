@@ -59,13 +59,15 @@ class Engine:
     def submit(self, job: Job) -> None:
         prompt = self.chat.prompt(job.request)
         option_ids = self.chat.option_ids(job.request)
-        if len(prompt) + job.request.max_tokens > self.limits.positions:
+        forced = None if job.request.forced is None else self.chat.encode(job.request.forced)
+        sequence = Sequence(job, self.chat, prompt, option_ids, forced)
+        if len(prompt) + sequence.room > self.limits.positions:
             job.error = SkillRagError(
                 f"The prompt has {len(prompt):,} tokens and {self.info.name} holds "
                 f"{self.limits.positions:,}: lower k or the number of rounds."
             )
             return
-        self._arrivals.append(Sequence(job, self.chat, prompt, option_ids))
+        self._arrivals.append(sequence)
 
     def step(self) -> None:
         # Whoever holds the lock advances everyone's jobs, so there is no need to queue for it.
@@ -105,8 +107,16 @@ class Engine:
                 tokens = unread[: self.limits.rows - rows]
                 batch[sequence] = Feed(sequence.context, tokens, int(tokens == unread))
                 rows += len(tokens)
+        for sequence, feed in batch.items():
+            if feed.wanted and sequence.forced is not None:
+                # A draft that is always accepted, so no runner has to take tokens back.
+                known = sequence.forced[len(sequence.written) :][: self.limits.rows - rows]
+                batch[sequence] = Feed(feed.context, feed.tokens + known, 1 + len(known))
+                rows += len(known)
         writers = [
-            sequence for sequence, feed in batch.items() if feed.wanted and self.runner.packs
+            sequence
+            for sequence, feed in batch.items()
+            if feed.wanted and self.runner.packs and sequence.forced is None
         ]
         spare = min(self.limits.free_rows, self.limits.rows) - rows
         for sequence in writers:

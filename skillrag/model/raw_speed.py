@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from skillrag.model.engine import Engine
-from skillrag.model.int8.graph import Graph
+from skillrag.model.int8.graph import ZERO_LEVEL, Graph
 from skillrag.model.int8.weights import int8_path, layer_sizes
 from skillrag.model.runners import Feed
 
@@ -46,8 +46,8 @@ def _kernel_speed(rows: int) -> float:
     """Multiplications a second, at best, over more weights than a processor's cache holds."""
     graph, random = Graph(), np.random.default_rng(0)
     weights = [random.integers(-63, 64, (2048, 8192), np.int8) for _ in range(16)]
-    levels, one, zero = graph.input(np.uint8), np.array(1, np.float32), np.array(128, np.uint8)
-    products = [graph("MatMulIntegerToFloat", levels, it, one, one, zero) for it in weights]
+    levels, one = graph.input(np.uint8), np.array(1, np.float32)
+    products = [graph("MatMulIntegerToFloat", levels, it, one, one, ZERO_LEVEL) for it in weights]
     run = graph.compile(products, torch.get_num_threads())
     inputs = random.integers(0, 256, (rows, 2048), np.uint8)
     return rows * sum(it.size for it in weights) / min(repeat(lambda: run(inputs), number=1))

@@ -1,6 +1,6 @@
 """What the loop asks of a model and what it gets back. Nothing here needs torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from skillrag.trace import Cost, Message, ModelInfo, States
@@ -18,6 +18,10 @@ class Request:
     """Writing stops as soon as this regular expression matches the written text."""
     options: tuple[str, ...] = ()
     """Continuations to weigh against each other at the first written token."""
+    forced: str | None = field(default=None, repr=False)
+    """Another model's reply, which is read as if this one had written it (teacher forcing)."""
+    observing: bool = field(default=False, repr=False)
+    """Whether the local model replies even where an endpoint writes the attempts."""
 
 
 @dataclass(frozen=True)

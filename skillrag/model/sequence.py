@@ -19,6 +19,8 @@ class Sequence:
     chat: Chat
     prompt: list[int]
     option_ids: list[int]
+    forced: list[int] | None = None
+    """The tokens to write in place of the likeliest. An end token follows, or else `until` stops."""
     context: Context | None = None
     written: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
@@ -37,7 +39,8 @@ class Sequence:
 
     @property
     def room(self) -> int:
-        return self.job.request.max_tokens - len(self.written)
+        most = self.job.request.max_tokens if self.forced is None else len(self.forced) + 1
+        return most - len(self.written)
 
     def accept(self, feed: Feed, logprobs: Logprobs, states: States) -> None:
         """Take the result of reading `feed`, up to the first drafted token that was wrong."""
@@ -57,16 +60,25 @@ class Sequence:
             options = np.array(logprobs[self.option_ids].tolist())
             odds = np.exp(options - options.max())
             self.option_scores = tuple((odds / odds.sum()).tolist())
-        token = int(logprobs.argmax())
+        token = self._next(logprobs)
         self.written.append(token)
         self.job.written_tokens = len(self.written)
         self.logprobs.append(float(logprobs[token]))
         self.states.append(state)
         text = self.job.text = self.chat.decode(self.written)
         until = self.job.request.until
-        if token in self.chat.end_ids or not self.room or (until and re.search(until, text)):
+        is_forced_on = self.forced is not None and len(self.written) < len(self.forced)
+        stops = token in self.chat.end_ids or not self.room or (until and re.search(until, text))
+        if stops and not is_forced_on:
             self._finish()
         return token
+
+    def _next(self, logprobs: Logprobs) -> int:
+        if self.forced is None:
+            return int(logprobs.argmax())
+        if len(self.written) < len(self.forced):
+            return self.forced[len(self.written)]
+        return max(sorted(self.chat.end_ids), key=lambda token: float(logprobs[token]))
 
     def _finish(self) -> None:
         pooled = np.mean(self.states, 0)

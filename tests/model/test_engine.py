@@ -192,3 +192,34 @@ def test_rereading_a_reply_gives_its_states(tiny):
     reading = read_through(engine.runner, engine.chat.prompt(REQUESTS[0]), list(reply.tokens))
     assert reading.top_tokens == reply.tokens
     np.testing.assert_allclose(reading.states.mean(0), reply.states, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "hybrid"])
+@pytest.mark.parametrize(
+    "text", ["", "Past its budget and <eos>. " * 12, "Past\nits stop."], ids=len
+)
+@torch.inference_mode()
+def test_a_forced_reply_has_the_plain_logprobs_and_states(tiny, architecture, text):
+    engine = engine_for(tiny[architecture])
+    request = replace(REQUESTS[0], opening="So:", until=r"\n", forced=text)
+    reply, free = replies(engine, [request, REQUESTS[1]])
+    ending = [token for token in reply.tokens if token in engine.chat.end_ids]
+    assert (reply.text, list(reply.tokens)) == (text, engine.chat.encode(text) + ending)
+    assert len(ending) == ("\n" not in text)
+    assert_plain(tiny[architecture], engine, REQUESTS[1:2], [free])
+
+    prompt = engine.chat.prompt(request)
+    network = load_network(Path(tiny[architecture]), "full", "cpu")
+    ids = torch.tensor([prompt + list(reply.tokens[:-1])])
+    output, written = network(ids, use_cache=False, output_hidden_states=True), len(prompt) - 1
+    logprobs = output.logits[0, written:].log_softmax(-1)[range(len(reply.tokens)), reply.tokens]
+    np.testing.assert_allclose(reply.logprobs, logprobs, atol=1e-3)
+    states = [output.hidden_states[layer][0, written:].mean(0) for layer in engine.info.layers]
+    np.testing.assert_allclose(reply.states, torch.stack(states), rtol=1e-3, atol=1e-3)
+
+
+def test_a_forced_reply_is_read_in_one_pass(tiny):
+    engine = engine_for(tiny["llama"], "int8")
+    engine.submit(job := Job(Request((Message("user", "Hi"),), forced="Twenty tokens or so.")))
+    engine.step()
+    assert job.reply.text == "Twenty tokens or so."

@@ -18,7 +18,7 @@ import onnxruntime as ort
 Compiled = Callable[..., list[np.ndarray]]
 """From a graph's inputs, in the order in which they were made, to its outputs."""
 
-_STEP, _ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)
+_STEP, ZERO_LEVEL = np.array(1 / 127, np.float32), np.array(128, np.uint8)
 _OPSETS = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
 _CONTRIBUTED = ("FusedMatMul", "MatMulIntegerToFloat", "QuickGelu")
 
@@ -60,9 +60,9 @@ class Graph:
         rotated = self.reshape(self("MatMul", groups, turn), -1, width)
         # A row of zeros gets arbitrary levels, and its peak then multiplies them by zero.
         peak = self("ReduceMax", self("Abs", rotated), np.array([1]))
-        levels = self("QuantizeLinear", self("Div", rotated, peak), _STEP, _ZERO)
+        levels = self("QuantizeLinear", self("Div", rotated, peak), _STEP, ZERO_LEVEL)
         weight, scale = _transposed(parts["weight"]), parts["scale"] * _STEP
-        product = self("MatMulIntegerToFloat", levels, weight, peak, scale, _ZERO)
+        product = self("MatMulIntegerToFloat", levels, weight, peak, scale, ZERO_LEVEL)
         outliers = self("Gather", rows, parts["float_columns"], axis=1)
         outputs = self("Gemm", outliers, parts["float_weight"], product)
         return outputs if bias is None else self("Add", outputs, bias)
