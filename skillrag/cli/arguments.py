@@ -1,14 +1,26 @@
 """The parser, and the arguments that commands share."""
 
+import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
+from skillrag.corpus.collection import EXTERNAL
+from skillrag.retrieval.addresses import TIMEOUT_SECONDS
 from skillrag.retrieval.registry import RETRIEVERS
-from skillrag.settings import DEVICES, PRECISIONS, PRESETS, ROUTERS, Settings
+from skillrag.settings import (
+    ANSWER_STYLES,
+    DEVICES,
+    EXTERNAL,
+    PRECISIONS,
+    PRESETS,
+    ROUTERS,
+    Settings,
+)
 from skillrag.storage.home import STARTER
 
-_SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens")
+_SETTINGS = ("k", "rounds", "router", "threshold", "passage_tokens", "answers")
 _RETRIEVER_SETTINGS = ("retriever", "rerank", "encoder", "files", "where")
 
 
@@ -29,7 +41,14 @@ def retriever_from(arguments: Namespace) -> Settings:
 
 
 def _given(arguments: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    given = {name: it for name in names if (it := getattr(arguments, name, None)) is not None}
+    return given | {"retriever": EXTERNAL} if own_retriever(arguments) else given
+
+
+def own_retriever(arguments: Namespace) -> str | None:
+    """The module or address that --retriever names, unless it names a built-in one."""
+    given: str | None = getattr(arguments, "retriever", None)
+    return None if given in RETRIEVERS else given
 
 
 class Commands:
@@ -86,8 +105,32 @@ def add_model_flags(command: ArgumentParser) -> None:
     group.add_argument("--rounds", type=int, help="retrieval rounds at most; default: 3")
     group.add_argument("--passage-tokens", type=int, metavar="N", help="per passage; default: 200")
     group.add_argument("--threshold", type=float, help="for both gates; default: calibrated")
+    group.add_argument(
+        "--answers",
+        choices=ANSWER_STYLES,
+        help="a few words (short, the default), or sentences, steps and code (full)",
+    )
     group.add_argument("--preset", choices=tuple(PRESETS), help="the paper's settings")
     _add_retriever_flags(command)
+
+
+def add_writer_flags(command: ArgumentParser) -> None:
+    group = command.add_argument_group(
+        "your own model",
+        "It writes, and --model observes. A key is read from SKILLRAG_WRITER_KEY.",
+    )
+    group.add_argument("--writer", metavar="MODEL", help="its name at the endpoint")
+    group.add_argument(
+        "--writer-url",
+        metavar="URL",
+        help="an OpenAI-compatible endpoint, such as http://localhost:11434/v1",
+    )
+    group.add_argument(
+        "--writer-options",
+        type=_json_object,
+        metavar="JSON",
+        help="fields to add to each request; null leaves one of ours out",
+    )
 
 
 def add_ray_flag(command: ArgumentParser) -> None:
@@ -102,7 +145,18 @@ def add_ray_flag(command: ArgumentParser) -> None:
 
 def _add_retriever_flags(command: ArgumentParser) -> None:
     group = command.add_argument_group("retrieval")
-    group.add_argument("--retriever", choices=RETRIEVERS, help="default: bm25")
+    group.add_argument(
+        "--retriever",
+        type=_retriever,
+        help=f"{', '.join(RETRIEVERS)}, or your own as MODULE:NAME or a URL; default: bm25",
+    )
+    group.add_argument(
+        "--timeout",
+        type=count,
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="for each request to a server of your own; default: 60",
+    )
     group.add_argument(
         "--rerank", action="store_true", default=None, help="reorder with a cross-encoder"
     )
@@ -124,6 +178,21 @@ def _add_retriever_flags(command: ArgumentParser) -> None:
 
 def add_encoder_flag(command: _ActionsContainer) -> None:
     command.add_argument("--encoder", help="english (default), multilingual, a Hub id or a folder")
+
+
+def _retriever(text: str) -> str:
+    if text not in RETRIEVERS and ":" not in text:
+        raise ArgumentTypeError(
+            f"invalid choice: {text!r} (choose from {', '.join(RETRIEVERS)}, MODULE:NAME or a URL)"
+        )
+    return text
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise ArgumentTypeError('it takes a JSON object, such as {"max_tokens": 4000}')
 
 
 def count(text: str) -> int:

@@ -14,6 +14,8 @@ from skillrag.datasets import starter
 from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
 from skillrag.model.cluster.connection import connected
+from skillrag.model.endpoint import Endpoint, open_endpoint
+from skillrag.model.remote import writer_of
 from skillrag.storage.home import STARTER
 from skillrag.trace import Question
 
@@ -25,10 +27,19 @@ def questions_from(
     return questions[:limit]
 
 
+def writer_from(arguments: Namespace) -> Endpoint | None:
+    if "writer" not in arguments:
+        return None
+    options = arguments.writer_options
+    return open_endpoint(arguments.writer, arguments.writer_url, options, arguments.timeout)
+
+
 def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:
     """The model, with what the user should know about it and about these collections."""
+    writer = writer_from(arguments)
     with progress_bar() as report:
         runtime = Runtime.load(arguments.model, arguments.precision, report, arguments.device)
+    runtime = runtime.with_writer(writer) if writer else runtime
     _introduce(runtime, collections)
     return runtime
 
@@ -39,6 +50,7 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
     if arguments.ray is None:
         yield runtime_from(arguments, *collections)
         return
+    writer = writer_from(arguments)
     with connected(arguments.ray):
         from skillrag.model.cluster.placement import start_workers
 
@@ -49,6 +61,7 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
         loaded = model.workers[0].model
         reason = f"{loaded.reason} Ray workers: {len(model.workers)}."
         runtime = Runtime(model, reason, loaded.notices)
+        runtime = runtime.with_writer(writer) if writer else runtime
         _introduce(runtime, collections)
         yield runtime
 
@@ -56,6 +69,8 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
 def _introduce(runtime: Runtime, collections: Iterable[Collection]) -> None:
     model = runtime.model.info
     print(f"Model: {model.name} in {model.precision}. {runtime.reason}", file=sys.stderr)
+    if writer := writer_of(runtime.model):
+        print(f"It observes, and {writer.model} at {writer.url} writes.", file=sys.stderr)
     for notice in runtime.notices:
         note(notice)
     note_model_language(collections, model.name)

@@ -1,20 +1,44 @@
 """A collection made ready for a command, with what the user should know about its language."""
 
 import sys
+from argparse import Namespace
 from collections.abc import Iterable
 
 from tqdm import tqdm
 
+from skillrag.cli.arguments import own_retriever
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
+from skillrag.corpus.external import ExternalCollection
+from skillrag.errors import SkillRagError
+from skillrag.retrieval.external.opening import open_external
 from skillrag.retrieval.language import encoder_notice, language_notice
 from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
+from skillrag.storage.home import STARTER
+
+
+def collection_from(arguments: Namespace, settings: Settings) -> Collection:
+    """What the command searches: the user's own retriever, or else --collection."""
+    if external := external_from(arguments):
+        return _ready(external, settings)
+    return ready_collection(arguments.collection, settings)
+
+
+def external_from(arguments: Namespace) -> ExternalCollection | None:
+    if not (given := own_retriever(arguments)):
+        return None
+    if getattr(arguments, "collection", STARTER) != STARTER:
+        raise SkillRagError("Your own retriever searches its own documents: omit --collection.")
+    return open_external(given, arguments.timeout)
 
 
 def ready_collection(name: str, settings: Settings) -> Collection:
-    collection = store.open_collection(name)
+    return _ready(store.open_collection(name), settings)
+
+
+def _ready(collection: Collection, settings: Settings) -> Collection:
     note_outdated(collection)
     note_encoder_language(collection, settings)
     with progress_bar() as report:

@@ -37,14 +37,20 @@ class Bm25:
 
     @classmethod
     def build(cls, passages: Iterable[Passage], version: int = 1) -> "Bm25":
+        built = cls.of_any(passages, version)
+        if not built._index.vocab_dict:
+            raise SkillRagError("There is nothing to index: no passage has a searchable word.")
+        return built
+
+    @classmethod
+    def of_any(cls, passages: Iterable[Passage], version: int = 1) -> "Bm25":
+        """As `build`, but there need be no passage, and no word in them."""
         import bm25s
 
         index = bm25s.BM25(method="lucene")
         texts = map(searched_text, passages)
         index.vocab_dict, index.scores = postings(texts, index.k1, index.b, version > 1)
         index.nonoccurrence_array = None
-        if not index.vocab_dict:
-            raise SkillRagError("There is nothing to index: no passage has a searchable word.")
         return cls(index, version)
 
     @classmethod

@@ -21,7 +21,10 @@ from skillrag.corpus.subwords import TERMS_VERSION
 from skillrag.corpus.support import Resolver
 from skillrag.errors import SkillRagError
 from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking
+from skillrag.settings import Settings
 from skillrag.trace import Passage, Question
+
+EXTERNAL = "external"
 
 _Built = TypeVar("_Built")
 
@@ -58,6 +61,23 @@ class Collection:
     def search(self, query: str, depth: int) -> list[Passage]:
         """A keyword search of all of it. `open_retriever` gives the search that settings choose."""
         return self.hits(self.bm25.rank(query, depth))
+
+    def searched_with(self, settings: Settings) -> Settings:
+        """The settings as a run on this collection records them."""
+        if settings.retriever == EXTERNAL:
+            raise SkillRagError(
+                f"The collection {self.name!r} needs a built-in retriever. Your own works with "
+                "ask, study, serve, search and recall."
+            )
+        return settings
+
+    def term_statistics(self, question: str, evidence: Sequence[Passage]) -> Bm25:
+        """An index that says how common the words of this question and its evidence are."""
+        return self.bm25
+
+    def holding_support(self, questions: Sequence[Question]) -> "Collection":
+        """The passages among which to look for these questions' support."""
+        return self
 
     def hits(self, ranking: Ranking) -> list[Passage]:
         return [replace(self.passages[at], score=round(score, 4)) for at, score in ranking]

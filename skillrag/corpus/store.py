@@ -27,6 +27,11 @@ def open_collection(name: str) -> Collection:
     """The collection as it is now. Later updates do not change what is returned."""
     if name == STARTER:
         return _starter()
+    if not name:
+        raise SkillRagError(
+            "There is no local collection to search. To search with your own retriever, start "
+            "Skill-RAG with --retriever MODULE:NAME or --retriever URL."
+        )
     folder = folder_of(name)
     while version := current_version(folder):
         try:

@@ -34,7 +34,7 @@ _TOKEN = regex.compile(
 _QUOTES = "\"'“”‘’«»„「」"
 _BREAK = re.compile(r"(?<=[.!?])\s+|[。！？…\n]|\.\.\.")
 _PAGES = ("page", "slide")
-_ORIGIN_KEYS = ("source", "file_name", "filename", "file_path", "url")
+_ORIGIN_KEYS = ("source", "file_name", "filename", "file_path", "url", "retriever_id")
 _OR = re.compile(r"\s+OR\s+")
 _QUOTATION_DEPTH = 200
 _STRADDLING_DEPTH = 10

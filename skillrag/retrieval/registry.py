@@ -1,10 +1,10 @@
 """The retrievers by name, and the one that some settings choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
-from skillrag.corpus.bm25 import Mask
-from skillrag.corpus.collection import Collection
+from skillrag.corpus.bm25 import Bm25, Mask
+from skillrag.corpus.collection import EXTERNAL, Collection
 from skillrag.retrieval import encoders
 from skillrag.retrieval.rerank import RERANK_DEPTH, reranked
 from skillrag.retrieval.retriever import Ranker, RankerSpec, Retriever
@@ -23,6 +23,11 @@ def open_retriever(
     collection: Collection, settings: Settings, report: Report = silent
 ) -> Retriever:
     """The first call for a collection may load models and embed it; later ones are quick."""
+    settings = collection.searched_with(settings)
+    if settings.retriever == EXTERNAL and not settings.rerank:
+        return collection
+    if settings.retriever == EXTERNAL:
+        return _RerankedRetriever(collection, encoders.reranker(settings.encoder, report))
     within = collection.within(settings.files, settings.where)
     ranker = RETRIEVERS[settings.retriever].build(collection, settings, report)
     reranker = encoders.reranker(settings.encoder, report) if settings.rerank else None
@@ -30,7 +35,26 @@ def open_retriever(
 
 
 def uses_encoder(settings: Settings) -> bool:
-    return settings.rerank or RETRIEVERS[settings.retriever].uses_encoder
+    return settings.rerank or is_dense(settings)
+
+
+def is_dense(settings: Settings) -> bool:
+    return settings.retriever != EXTERNAL and RETRIEVERS[settings.retriever].uses_encoder
+
+
+@dataclass(frozen=True)
+class _RerankedRetriever:
+    """For the user's own retriever, whose passages no local index holds."""
+
+    retriever: Retriever
+    reranker: encoders.Reranker
+
+    def search(self, query: str, depth: int) -> list[Passage]:
+        if not (hits := self.retriever.search(query, max(depth, RERANK_DEPTH))):
+            return []
+        given = [(position, hit.score) for position, hit in enumerate(hits)]
+        ranking = reranked(query, given, hits, Bm25.of_any(hits), self.reranker)
+        return [replace(hits[at], score=round(score, 4)) for at, score in ranking[:depth]]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from contextlib import closing
 from skillrag.loop.driver import drive
 from skillrag.loop.events import Event
 from skillrag.loop.program import Program
+from skillrag.model.remote import writer_of
 from skillrag.model.requests import LanguageModel
 from skillrag.study.generations import StoredReplies
 from skillrag.trace import Question
@@ -30,7 +31,8 @@ def run_batch(
 
     show(shown := 0)
     waiting = ((question, counted(program)) for question, program in programs)
-    with closing(drive(model, waiting, StoredReplies(model.info))) as events:
+    stored = StoredReplies(model.info, writer_of(model))
+    with closing(drive(model, waiting, stored)) as events:
         for question, event in events:
             if stopped():
                 return

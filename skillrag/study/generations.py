@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skillrag.model.remote import Endpoint, is_for_writer
 from skillrag.model.requests import Reply, Request
 from skillrag.storage.database import Database, from_blob, to_blob
 from skillrag.storage.home import home
@@ -18,7 +19,8 @@ _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, stat
 
 
 class StoredReplies:
-    def __init__(self, model: ModelInfo) -> None:
+    def __init__(self, model: ModelInfo, writer: Endpoint | None = None) -> None:
+        self._writer = writer
         self._model = [model.revision, model.precision, model.layers, model.variant]
         self._database = Database(
             home() / "generations.sqlite",
@@ -50,6 +52,10 @@ class StoredReplies:
     def _key(self, request: Request) -> str:
         asked = identifying(request, "messages opening max_tokens until options")
         asked["messages"] = [identifying(each, "role content") for each in request.messages]
+        # What the local model writes is the same with or without an endpoint beside it.
+        asked.pop("observing", None)
+        if self._writer and is_for_writer(request):
+            asked["writer"] = self._writer.identity
         inputs = json.dumps([self._model, asked], sort_keys=True)
         return hashlib.sha256(inputs.encode()).hexdigest()
 

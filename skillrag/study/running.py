@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from skillrag.corpus.collection import Collection
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import ExternalError, SkillRagError, one_line
 from skillrag.loop.calibration import card_digest
 from skillrag.loop.events import Finished
 from skillrag.loop.methods import METHODS
@@ -30,6 +30,9 @@ from skillrag.study.setup import Setup
 from skillrag.study.store import Study, study_path
 from skillrag.tasks import Progress, Report, silent
 from skillrag.trace import Question
+
+# By then the user's server is down, and every further question would wait out its retries.
+_MOST_FAILED_IN_A_ROW = 5
 
 
 def check_new_name(name: str) -> None:
@@ -68,10 +71,12 @@ def run_study(
                 run: replace(pipeline, router=ForcedRouter(skill))
                 for run, skill in FORCED_RUNS.items()
             }
-        study.begin(_setup(runtime, pipeline), questions)
+        study.begin(setup_of(runtime, pipeline), questions)
+        # Those that failed before go last, so that they cannot stop the study ahead of the rest.
+        failed = study.errors()
         study.clear_errors()
         runner = _Runner(study, runtime.model, report, stopped)
-        runner.run(f"Study {name}", questions, pipelines)
+        runner.run(f"Study {name}", sorted(questions, key=lambda it: it.id in failed), pipelines)
         if panels and not stopped():
             _run_panels(runner, pipeline, questions)
     return study
@@ -99,12 +104,20 @@ class _Runner:
             self.report(Progress(doing, done, len(questions), "question"))
 
         programs = [(each, _each_run(each, list(runs), pipelines)) for each, runs in left.items()]
+        failed_in_a_row = 0
         with closing(run_batch(self.model, programs, self.stopped, show)) as events:
             for question, event in events:
                 if isinstance(event, Finished):
                     self.study.add(left[question].pop(0), event.trace)
+                    failed_in_a_row = failed_in_a_row if left[question] else 0
                 elif isinstance(event, Exception):
                     self.study.add_error(question.id, one_line(event))
+                    failed_in_a_row += isinstance(event, ExternalError)
+                    if failed_in_a_row == _MOST_FAILED_IN_A_ROW:
+                        raise ExternalError(
+                            f"The study stopped after {failed_in_a_row} questions failed in a row. "
+                            f"Nothing is lost, and running it again resumes it. {one_line(event)}"
+                        )
 
 
 def _each_run(
@@ -135,9 +148,9 @@ def _run_panels(runner: _Runner, pipeline: Pipeline, questions: Sequence[Questio
     runner.run("Panel D", list(wrong), {PANELS["D"]: invented_pipeline(pipeline, invented)})
 
 
-def _setup(runtime: Runtime, pipeline: Pipeline) -> Setup:
+def setup_of(runtime: Runtime, pipeline: Pipeline) -> Setup:
     model, calibration, settings = runtime.model.info, runtime.calibration, pipeline.settings
-    return Setup(
+    setup = Setup(
         model=model.name,
         weights=model.revision,
         precision=model.precision,
@@ -147,4 +160,5 @@ def _setup(runtime: Runtime, pipeline: Pipeline) -> Setup:
         calibration=card_digest(calibration.card) if calibration else None,
         skills=tuple(pipeline.skills),
         settings=replace(settings, router=settings.router or runtime.default_router),
-    ).searching(pipeline.collection)
+    )
+    return setup.searching(pipeline.collection).written_by(runtime.model)

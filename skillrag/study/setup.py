@@ -2,13 +2,18 @@
 
 import hashlib
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from skillrag.corpus.collection import Collection
+from skillrag.corpus.external import ExternalCollection
+from skillrag.errors import SkillRagError
+from skillrag.model.remote import writer_of
+from skillrag.model.requests import LanguageModel
 from skillrag.retrieval.encoders import wants_prefixes
-from skillrag.retrieval.registry import RETRIEVERS
+from skillrag.retrieval.registry import is_dense
 from skillrag.settings import Settings
 from skillrag.storage.identity import identifying
 from skillrag.trace import Question
@@ -38,6 +43,12 @@ class Setup:
     """Whether an e5 encoder was given `query:` and `passage:`."""
     selection: str = ""
     """A digest of the passages that `where` chose, since `passages` leaves metadata out."""
+    retriever_source: str = ""
+    """The module or address of the user's own retriever. It is compared, and never opened."""
+    writer: str = ""
+    """Who wrote the answers, where `model` only observed them."""
+    writer_url: str = ""
+    writer_options: str = ""
 
     def searching(self, collection: Collection) -> "Setup":
         """With all that the collection adds to it."""
@@ -46,10 +57,32 @@ class Setup:
         return replace(
             self,
             collection=collection.name,
+            retriever_source=_source_of(collection),
             passages=collection.digest,
             search_terms=collection.bm25.version,
             encoder_prefixes=self._wants_prefixes and collection.with_prefixes,
             selection="" if chosen is None else hashlib.sha256(chosen.tobytes()).hexdigest()[:16],
+        )
+
+    def written_by(self, model: LanguageModel) -> "Setup":
+        endpoint = writer_of(model)
+        name, url, options = endpoint.identity if endpoint else ("", "", "")
+        return replace(self, writer=name, writer_url=url, writer_options=options)
+
+    def check_pipeline(self, collection: Collection, model: LanguageModel) -> None:
+        """Refuse to run the study again with another retriever or writer than its own."""
+        if self == replace(self.written_by(model), retriever_source=_source_of(collection)):
+            return
+        flags = {
+            "--retriever": self.retriever_source,
+            "--writer": self.writer,
+            "--writer-url": self.writer_url,
+            "--writer-options": self.writer_options,
+        }
+        given = shlex.join(word for flag in flags.items() if flag[1] for word in flag)
+        raise SkillRagError(
+            "This study ran with another retriever or writer than the app has now. Start the app "
+            f"{f'with {given}' if given else 'without --writer'}."
         )
 
     def as_searched(self, collection: Collection) -> Collection:
@@ -60,8 +93,7 @@ class Setup:
 
     @property
     def _wants_prefixes(self) -> bool:
-        is_dense = RETRIEVERS[self.settings.retriever].uses_encoder
-        return is_dense and wants_prefixes(self.settings.encoder)
+        return is_dense(self.settings) and wants_prefixes(self.settings.encoder)
 
     def to_dict(self) -> dict[str, Any]:
         """As it is stored and reported: one flat object."""
@@ -84,6 +116,10 @@ class Setup:
             for name in before | now
             if before.get(name) != now.get(name)
         ]
+
+
+def _source_of(collection: Collection) -> str:
+    return collection.source if isinstance(collection, ExternalCollection) else ""
 
 
 def is_same_question(stored: Question, read: Question) -> bool:

@@ -1,0 +1,1 @@
+"""The user's own retriever: a Python function or object, or an HTTP endpoint."""
