@@ -12,7 +12,6 @@ from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import (
     ANSWER_STYLES,
     DEVICES,
-    EXTERNAL,
     PRECISIONS,
     PRESETS,
     ROUTERS,

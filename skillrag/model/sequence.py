@@ -20,7 +20,7 @@ class Sequence:
     prompt: list[int]
     option_ids: list[int]
     forced: list[int] | None = None
-    """The tokens to write in place of the likeliest. An end token follows, or else `until` stops."""
+    """Written in place of the likeliest tokens. An end token follows unless `until` matches."""
     context: Context | None = None
     written: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
