@@ -15,6 +15,8 @@ RETRIEVER_MODULES = {
     for module in pkgutil.iter_modules([str(Path(__file__).parent / "retrieval" / "rankers")])
 }
 """Listed and not imported, since the retrievers import these settings."""
+EXTERNAL = "external"
+"""The `retriever` of a run that used the user's own. Settings never hold a module or an address."""
 ENCODERS = ("english", "multilingual")
 PRECISIONS = ("nf4", "int8", "full")
 DEVICES = ("cpu", "cuda", "mps")
@@ -61,7 +63,8 @@ class Settings:
         _check_whole("k", self.k, 1, MAX_K)
         _check_whole("rounds", self.rounds, 1, MAX_ROUNDS)
         _check_whole("passage_tokens", self.passage_tokens, 16, 2000)
-        check_choice("retriever", self.retriever, RETRIEVER_MODULES)
+        if self.retriever != EXTERNAL:
+            check_choice("retriever", self.retriever, RETRIEVER_MODULES)
         if not isinstance(self.rerank, bool):
             raise SkillRagError(f"rerank must be true or false, not {self.rerank!r}.")
         if not _is_name(self.encoder):
