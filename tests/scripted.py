@@ -8,6 +8,7 @@ import numpy as np
 
 from skillrag.corpus.collection import Collection
 from skillrag.loop.events import Finished
+from skillrag.loop.prompts import VERSIONS, v2
 from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
@@ -28,7 +29,10 @@ LIBRARY = Collection.in_memory(
 
 
 class ScriptedModel:
-    """`script(request)` gives text, or (text, confidence). A skill's name answers the router."""
+    """`script(request)` gives text, or (text, confidence). A skill's name answers the router.
+
+    A number answers the check turn: the probability of Yes.
+    """
 
     def __init__(self, script, width=4, pause=0.0):
         self.info = ModelInfo("scripted", "scripted", "full", (1, 2))
@@ -57,8 +61,11 @@ class ScriptedModel:
 
     def _reply(self, request):
         said = self.script(request)
-        text, confidence = said if isinstance(said, tuple) else (said, 0.5)
-        scores = [0.7 if option.strip() == text else 0.1 for option in request.options]
+        if isinstance(said, float):
+            text, confidence, scores = "Yes", said, [said, 1 - said]
+        else:
+            text, confidence = _with_confidence(said)
+            scores = [0.7 if option.strip() == text else 0.1 for option in request.options]
         states = np.random.default_rng(zlib.crc32(repr(request).encode())).normal(size=(2, 16))
         states[:, 0] += 8 * confidence
         return Reply(
@@ -71,11 +78,18 @@ class ScriptedModel:
         )
 
 
+def _with_confidence(said):
+    return said if isinstance(said, tuple) else (said, 0.5)
+
+
 def script(attempt, route=("exit",), rewrite="", plan="", focus=""):
     """A script from its parts. `attempt` sees the prompt's last turn."""
 
     def say(request):
         task = request.messages[-1].content
+        if task == v2.PROMPTS.check:
+            # As sure of an attempt as it was when it wrote it.
+            return _with_confidence(attempt(request.messages[-3].content))[1]
         if request.options:
             return route[0] if len(route) == 1 else route.pop(0)
         if request == PROMPTS.plan(task.removeprefix("Question: ")):
@@ -96,11 +110,13 @@ def knows(fact, answer):
     return lambda task: (f"So.\nAnswer: {answer}", 0.95) if fact in task else ("Answer: no", 0.3)
 
 
-def runtime_of(say, **options):
-    return Runtime(ScriptedModel(say, **options), "It is scripted.")
+def runtime_of(say, checks=False, **options):
+    """With the first prompts, as the default model has them. `checks` gives it the newest too."""
+    versions = VERSIONS if checks else [PROMPTS]
+    return Runtime(ScriptedModel(say, **options), "It is scripted.", versions=versions)
 
 
-def run(say, question, method="skill", **settings):
-    events = list(runtime_of(say).ask(question, LIBRARY, method, Settings(**settings)))
+def run(say, question, method="skill", checks=False, **settings):
+    events = list(runtime_of(say, checks).ask(question, LIBRARY, method, Settings(**settings)))
     assert isinstance(events[-1], Finished)
     return events[-1].trace

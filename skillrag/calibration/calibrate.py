@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
+from skillrag.calibration.evidence_probes import TrainedEvidence
 from skillrag.calibration.examples import Examples, collect_examples
 from skillrag.calibration.prober import train_prober
-from skillrag.calibration.router import hidden_support_cases, train_router
-from skillrag.calibration.routing_labels import routing_results
+from skillrag.calibration.router import hidden_support_cases
+from skillrag.calibration.router_choice import Routers, fit_routers
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError, one_line
 from skillrag.loop.calibration import Calibration, CalibrationCard, save_calibration
-from skillrag.loop.routers import RoutingResults, TrainedRouter
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
@@ -23,6 +24,8 @@ from skillrag.trace import Question
 
 TRIED_PER_SET = 60
 _HIDDEN_PER_SET = 20
+_LONGEST_SHORT_ANSWER = 8
+"""In words."""
 
 
 @dataclass(frozen=True)
@@ -59,23 +62,30 @@ def calibrate(
         tried = 0 if settings.router == "prompt" else TRIED_PER_SET
     if tried < 0:
         raise SkillRagError(f"Skills cannot be tried on {tried} questions: give 0 or more.")
-    collected = _run(runtime, sets, settings, tried, report, stopped)
+    calibrating = runtime.for_calibration(settings)
+    collected = _run(calibrating, sets, settings, tried, report, stopped)
     if collected is None:
         return None
     report(Progress("Fitting the prober and the router"))
     prober = train_prober([attempt for each in collected for attempt in each.attempts])
-    failures = [each for each in collected if each.case]
-    router, routing, better = _routers(runtime, sets, settings, failures)
+    routers = _routers(calibrating, sets, settings, collected, prober.evidence)
+    if settings.router == "diagnosis" and not routers.diagnosis:
+        raise SkillRagError(
+            "The diagnosis router needs five failures for each skill to learn from, and these "
+            "questions gave fewer. Add questions, or leave the router to calibration."
+        )
     card = CalibrationCard(
-        fingerprint=runtime.fingerprint,
+        fingerprint=calibrating.fingerprint,
         trained_on={each.name: len(each.gradable) for each in sets},
         heads=prober.heads,
         auroc=prober.auroc,
-        trained_router=router,
-        router=settings.router or better,
-        routing=routing,
+        trained_router=routers.trained,
+        router=settings.router or routers.best,
+        routing=routers.results,
+        diagnosis_router=routers.diagnosis,
+        evidence_auroc=prober.evidence.auroc or None,
     )
-    calibration = Calibration(card, prober.probes)
+    calibration = Calibration(card, prober.probes, prober.evidence.probes)
     save_calibration(calibration)
     runtime.reload_calibration()
     return calibration
@@ -90,8 +100,11 @@ def _run(
     stopped: Callable[[], bool],
 ) -> list[Examples] | None:
     collected, programs = [], []
-    for each in sets:
-        pipeline = runtime.pipeline(each.collection, settings, report)
+    # No router runs here, and the one that was asked for may not exist yet.
+    unrouted = replace(settings, router="prompt")
+    runs = [(each, styled) for each in sets for styled in _styles(each, runtime, unrouted)]
+    for each, styled in runs:
+        pipeline = runtime.pipeline(each.collection, styled, report)
         # The starter is small, and the only set that is known to need every skill.
         first = len(each.questions) if tried and each.collection.name == STARTER else tried
         for number, question in enumerate(each.gradable):
@@ -110,13 +123,25 @@ def _run(
     return None if stopped() else collected
 
 
+def _styles(questions: QuestionSet, runtime: Runtime, settings: Settings) -> list[Settings]:
+    """A set whose references are sentences is answered in full as well."""
+    lengths = [len(it.answers[0].split()) for it in questions.gradable if it.answers]
+    if runtime.prompts.full_answer and lengths and median(lengths) > _LONGEST_SHORT_ANSWER:
+        return list(dict.fromkeys([settings, replace(settings, answers="full")]))
+    return [settings]
+
+
 def _routers(
-    runtime: Runtime, sets: Sequence[QuestionSet], settings: Settings, failures: list[Examples]
-) -> tuple[TrainedRouter, RoutingResults | None, str]:
-    """The trained router, both routers' held-out results, and the name of the better."""
-    cases = [each.case for each in failures if each.case]
-    if not cases:
-        return runtime.trained_router, None, runtime.default_router
+    runtime: Runtime,
+    sets: Sequence[QuestionSet],
+    settings: Settings,
+    collected: Sequence[Examples],
+    evidence: TrainedEvidence,
+) -> Routers:
+    if not (failures := [each.failure for each in collected if each.failure]):
+        # The router that read the old probes cannot be kept with new ones.
+        kept = "trained" if runtime.default_router == "diagnosis" else runtime.default_router
+        return Routers(runtime.trained_router, kept)
     hidden = [
         case
         for each in sets
@@ -124,20 +149,4 @@ def _routers(
             each.gradable[-_HIDDEN_PER_SET:], each.collection, settings
         )
     ]
-    # With too little to learn from, the router in use stays, and is measured as it is.
-    router, held_out = train_router([*cases, *hidden]) or (
-        runtime.trained_router,
-        [runtime.trained_router.first_choice(case.signals) for case in cases],
-    )
-    labelled = [case.failure for case in cases]
-    choices = {
-        "trained": held_out[: len(cases)],
-        "prompt": [each.prompt_choice for each in failures],
-    }
-    handled = {
-        name: sum(
-            failure.handled_by(skill) for failure, skill in zip(labelled, skills, strict=True)
-        )
-        for name, skills in choices.items()
-    }
-    return router, routing_results(labelled, choices), max(handled, key=handled.__getitem__)
+    return fit_routers(failures, evidence.held_out, hidden, runtime.trained_router)

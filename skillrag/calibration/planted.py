@@ -55,9 +55,14 @@ def training_state(question: Question, possible: Sequence[EvidenceState]) -> Evi
     return "enough" if chance.random() < 0.5 else chance.choice(lacking)
 
 
-def attempt_with(pipeline: Pipeline, question: str, passages: Sequence[Passage]) -> Program[Round]:
+def builder_with(pipeline: Pipeline, passages: Sequence[Passage]) -> Program[RoundBuilder]:
     builder = RoundBuilder(replace(pipeline, fork=Fork(0, pin=tuple(passages))), [])
     yield from builder.pin()
+    return builder
+
+
+def attempt_with(pipeline: Pipeline, question: str, passages: Sequence[Passage]) -> Program[Round]:
+    builder = yield from builder_with(pipeline, passages)
     return (yield from builder.attempt(question, None))
 
 

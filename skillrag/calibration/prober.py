@@ -3,45 +3,31 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skillrag import intervals
+from skillrag.calibration.attempts import FOLDS, Attempt, Folds, Stage, folds_of
+from skillrag.calibration.evidence_probes import TrainedEvidence, train_evidence_probes
 from skillrag.errors import SkillRagError
-from skillrag.loop.gates import STATE_INPUTS, Floats, Head, LayerProbes, head_inputs, unit_scale
-from skillrag.model.requests import Reply
+from skillrag.loop.gates import STATE_INPUTS, Head, LayerProbes, head_inputs
+from skillrag.loop.states import Floats, unit_scale
 from skillrag.trace import Estimate
 
-Stage = Literal["before", "after", "after_skills"]
-"""Closed-book, after one retrieval, or after a skill."""
-
-_FOLDS = 5
 _HIDDEN_UNITS = 16
 # With thousands of inputs and hundreds of examples, the penalty has to be heavy.
 _PENALTY_PER_INPUT = 0.05
 # What passing a wrong answer costs, where turning down a right one costs 1. Before retrieval a
 # rejection only costs a search; after it, a rejection may end in giving up.
-_WRONG_PASS_COST = {True: 4.0, False: 1.5}
-
-
-@dataclass(frozen=True)
-class Attempt:
-    question: str
-    stage: Stage
-    right: bool
-    reply: Reply
-
-    @property
-    def closed_book(self) -> bool:
-        return self.stage == "before"
+_WRONG_PASS_COST = {("before",): 4.0, ("after", "after_skills"): 1.5}
 
 
 @dataclass(frozen=True)
@@ -49,16 +35,17 @@ class TrainedProber:
     probes: LayerProbes
     heads: dict[str, Head]
     auroc: dict[str, dict[str, Estimate | None]]
+    evidence: TrainedEvidence
 
 
 def train_prober(attempts: Sequence[Attempt]) -> TrainedProber:
     _check_enough(attempts)
     states = np.stack([attempt.reply.states for attempt in attempts])
     right = np.array([attempt.right for attempt in attempts])
-    closed = np.array([attempt.closed_book for attempt in attempts])
+    stages = np.array([attempt.stage for attempt in attempts])
     questions = np.array([attempt.question for attempt in attempts])
-    splitter = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
-    folds = list(splitter.split(states, right, questions))
+    folds = folds_of(attempts)
+    evidence = train_evidence_probes(attempts, folds)
 
     by_layer = np.zeros(states.shape[:2])
     for train, test in folds:
@@ -66,29 +53,29 @@ def train_prober(attempts: Sequence[Attempt]) -> TrainedProber:
     # The heads learn from held-out outputs, which is what the probes give on new questions.
     inputs = np.array(
         [
-            head_inputs(layers, attempt.reply.logprobs, attempt.closed_book)
-            for layers, attempt in zip(by_layer, attempts, strict=True)
+            head_inputs(layers, it.reply.logprobs, it.closed_book, evidence.held_out.get(it))
+            for layers, it in zip(by_layer, attempts, strict=True)
         ]
     )
     heads, held_out = {}, {"logprob": np.array([np.mean(a.reply.logprobs) for a in attempts])}
     for form, used in {"full": inputs.shape[1], "states": STATE_INPUTS}.items():
-        heads[form], held_out[form] = _fit_head(inputs, used, right, closed, folds)
+        heads[form], held_out[form] = _fit_head(inputs, used, right, stages, folds)
     auroc = {
         gate: {
             form: intervals.auroc(right[rows], scores[rows], questions[rows])
             for form, scores in held_out.items()
         }
         for gate in get_args(Stage)
-        if (rows := np.array([attempt.stage == gate for attempt in attempts])).any()
+        if (rows := stages == gate).any()
     }
-    return TrainedProber(_fit_probes(states, right), heads, auroc)
+    return TrainedProber(_fit_probes(states, right), heads, auroc, evidence)
 
 
 def _check_enough(attempts: Sequence[Attempt]) -> None:
     right, wrong = (len({a.question for a in attempts if a.right is it}) for it in (True, False))
-    if min(right, wrong) < _FOLDS:
+    if min(right, wrong) < FOLDS:
         raise SkillRagError(
-            f"A prober needs at least {_FOLDS} questions answered right and {_FOLDS} answered "
+            f"A prober needs at least {FOLDS} questions answered right and {FOLDS} answered "
             f"wrong; there are {right} and {wrong}. Calibrate on more questions."
         )
 
@@ -114,7 +101,7 @@ def _fit_probes(states: Floats, right: np.ndarray) -> LayerProbes:
 
 
 def _fit_head(
-    inputs: Floats, used: int, right: np.ndarray, closed: np.ndarray, folds: list[object]
+    inputs: Floats, used: int, right: np.ndarray, stages: np.ndarray, folds: Folds
 ) -> tuple[Head, Floats]:
     """The head on the first `used` inputs, and its held-out probabilities."""
     model = make_pipeline(StandardScaler(), LogisticRegression())
@@ -122,8 +109,9 @@ def _fit_head(
     scaler, regression = model.fit(inputs[:, :used], right)
     weights = regression.coef_[0] / scaler.scale_
     before, after = (
-        _cheapest_threshold(held_out[closed == gate, 1], right[closed == gate], cost)
-        for gate, cost in _WRONG_PASS_COST.items()
+        _cheapest_threshold(held_out[rows, 1], right[rows], cost)
+        for gated, cost in _WRONG_PASS_COST.items()
+        for rows in [np.isin(stages, gated)]
     )
     padded = (*weights.tolist(), *[0.0] * (inputs.shape[1] - used))
     bias = float(regression.intercept_[0] - weights @ scaler.mean_)

@@ -14,6 +14,7 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.check import EvidenceProbes
 from skillrag.loop.gates import Head, LayerProbes
 from skillrag.loop.routers import RoutingResults, TrainedRouter
 from skillrag.storage.faults import Damaged, Stored
@@ -21,8 +22,10 @@ from skillrag.storage.home import ASSETS, home, replacing
 from skillrag.storage.identity import identifying
 from skillrag.trace import Estimate, Fingerprint, ModelInfo
 
-FORMAT = 1
+FORMAT = 2
+"""Version 2 may hold evidence probes, and the router that reads them."""
 SHIPPED = ASSETS / "calibrations"
+_EVIDENCE = "evidence."
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,16 @@ class CalibrationCard:
     router: str
     """The router used unless the settings name one."""
     routing: RoutingResults | None = None
+    diagnosis_router: TrainedRouter | None = None
+    evidence_auroc: dict[str, Estimate | None] | None = None
+    """For "all support is present" on held-out real retrievals, by what was read."""
 
 
 @dataclass(frozen=True)
 class Calibration:
     card: CalibrationCard
     probes: LayerProbes
+    evidence_probes: EvidenceProbes | None = None
 
 
 _CARD = TypeAdapter(CalibrationCard)
@@ -82,10 +89,10 @@ def save_calibration(calibration: Calibration) -> Path:
     fingerprint = calibration.card.fingerprint
     name = f"{fingerprint.model.revision}-{fingerprint.model.precision}-{fingerprint.answer_prompt}"
     path = home() / "calibrations" / f"{name}.safetensors"
-    arrays = {
-        key: np.ascontiguousarray(array, np.float32)
-        for key, array in asdict(calibration.probes).items()
-    }
+    named = asdict(calibration.probes)
+    if calibration.evidence_probes:
+        named |= {_EVIDENCE + key: it for key, it in asdict(calibration.evidence_probes).items()}
+    arrays = {key: np.ascontiguousarray(array, np.float32) for key, array in named.items()}
     card = _CARD.dump_json(calibration.card).decode()
     metadata = {"format": str(FORMAT), "card": card, "checksum": _checksum(card, arrays)}
     with _stored(path).accessing(), replacing(path) as scratch:
@@ -107,7 +114,13 @@ def load_calibration(path: Path) -> Calibration:
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if metadata.get("checksum") not in (None, _checksum(metadata["card"], arrays)):
             raise stored.damaged("it is not as it was written")
-        return Calibration(_CARD.validate_json(metadata["card"]), LayerProbes(**arrays))
+        names = [key for key in arrays if key.startswith(_EVIDENCE)]
+        evidence = {key.removeprefix(_EVIDENCE): arrays.pop(key) for key in names}
+        return Calibration(
+            _CARD.validate_json(metadata["card"]),
+            LayerProbes(**arrays),
+            EvidenceProbes(**evidence) if evidence else None,
+        )
 
 
 def _stored(path: Path) -> Stored:
@@ -135,16 +148,14 @@ def find_calibration(running: Fingerprint) -> tuple[Calibration | None, list[str
     found += shipped_calibrations()
     usable = [each for each in found if not each.card.fingerprint.mismatch(running)]
     if not usable:
-        found.sort(key=lambda each: each.card.fingerprint.model.name != running.model.name)
-        why = (
-            f" The nearest is no use: {found[0].card.fingerprint.mismatch(running)}."
-            if found
-            else ""
-        )
+        # A prober of the same name that does not fit is the one case that needs explaining.
+        namesakes = [it.card.fingerprint for it in found]
+        stale = [it.mismatch(running) for it in namesakes if it.model.name == running.model.name]
+        why = f" The one that is stored does not fit: {stale[0]}." if stale else ""
         return None, [
             *notices,
-            "This model has no prober, so attempts are gated by token probability until you "
-            f"calibrate.{why}",
+            f"{running.model.name} has no trained gate yet, so its confidence is only a rough "
+            f"guide until you calibrate it.{why}",
         ]
     precision = running.model.precision
     best = min(usable, key=lambda each: each.card.fingerprint.model.precision != precision)

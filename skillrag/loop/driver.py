@@ -25,6 +25,7 @@ class _Running(Generic[_Key]):
     key: _Key
     program: Program[object]
     job: Job | None = None
+    written: str = ""
 
 
 def drive(
@@ -41,12 +42,16 @@ def drive(
             for task in list(running):
                 if task.job is None or task.job.ended:
                     for event in _advance(task, model, replies, urgent):
+                        task.written = ""
                         yield task.key, event
                 if task.job is None:
                     running.remove(task)
             model.step()
             for task in running:
-                yield task.key, Writing(task.job.text if task.job else "")
+                # Weighing options writes nothing to show, so the text before it stays in view.
+                if task.job and not task.job.request.options:
+                    task.written = task.job.text
+                yield task.key, Writing(task.written)
     finally:
         for task in running:
             if task.job:

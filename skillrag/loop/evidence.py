@@ -37,6 +37,13 @@ def still_useful(question: str, failed: Round) -> list[Passage]:
     return [passage for passage in failed.passages if passage in useful]
 
 
+def word_overlap(question: str, passages: Sequence[Passage]) -> float:
+    """The share of the question's terms that some passage has."""
+    asked = set(terms(question))
+    held = {term for passage in passages for term in passage_terms(passage)}
+    return len(asked & held) / max(len(asked), 1)
+
+
 def _named(passage: Passage, asked: set[str]) -> int:
     """The number of terms in those of the passage's title and headings that are asked whole."""
     parts = title_parts(passage.title)

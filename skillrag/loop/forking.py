@@ -16,10 +16,17 @@ from skillrag.trace import Fork, Round, Routing, Trace
 
 def forked(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
     """Refuses a fork that makes no sense at once, before the program starts."""
+    check_fork(trace, fork)
+    if fork.query is not None:
+        fork = replace(fork, query=checked_question(fork.query))
+    return _run(replace(pipeline, fork=_inheriting(fork, trace)), trace, fork, trace_id)
+
+
+def check_fork(trace: Trace, fork: Fork) -> None:
     if not 0 <= fork.round <= len(trace.rounds):
         raise SkillRagError(f"This run has no round {fork.round + 1} to fork.")
     if fork.query is not None:
-        fork = replace(fork, query=checked_question(fork.query))
+        checked_question(fork.query)
     if fork.skill:
         check_choice("skill", fork.skill, tuple(SKILLS))
         if not fork.round:
@@ -31,7 +38,6 @@ def forked(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Progr
             )
     if _edits(fork) and not fork.round and trace.rounds[0].closed_book:
         raise SkillRagError("The closed-book round has no search to change: fork the next one.")
-    return _run(replace(pipeline, fork=_inheriting(fork, trace)), trace, fork, trace_id)
 
 
 def _inheriting(fork: Fork, trace: Trace) -> Fork:

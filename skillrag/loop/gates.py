@@ -6,30 +6,32 @@ from statistics import fmean
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skillrag.loop.check import Reading
+from skillrag.loop.states import Floats, logit, sigmoid, unit_scale
 from skillrag.model.requests import Reply
 from skillrag.trace import States, Verdict
 
-Floats = NDArray[np.floating]
-
 # Before and after retrieval, until a model is calibrated. Set on SmolLM2's train attempts.
-_UNCALIBRATED_THRESHOLDS = {True: 0.9, False: 0.88}
+_TOKEN_THRESHOLDS = {True: 0.9, False: 0.88}
+_YES_THRESHOLD = 0.5
 
 
 class Gate(Protocol):
-    def judge(self, reply: Reply, closed_book: bool) -> Verdict: ...
+    def judge(self, reply: Reply, closed_book: bool, reading: Reading | None = None) -> Verdict: ...
 
 
 @dataclass(frozen=True)
-class TokenProbabilityGate:
-    """For a model with no prober: the geometric mean probability of the attempt's tokens."""
+class UncalibratedGate:
+    """For a model with no prober: its Yes in the check turn, or else its tokens' probability."""
 
     threshold: float | None = None
 
-    def judge(self, reply: Reply, closed_book: bool) -> Verdict:
-        usual = _UNCALIBRATED_THRESHOLDS[closed_book]
+    def judge(self, reply: Reply, closed_book: bool, reading: Reading | None = None) -> Verdict:
+        usual = _YES_THRESHOLD if reading else _TOKEN_THRESHOLDS[closed_book]
         threshold = usual if self.threshold is None else self.threshold
+        if reading:
+            return Verdict(reading.yes, threshold, "check turn")
         return Verdict(math.exp(fmean(reply.logprobs)), threshold, "token probability")
 
 
@@ -68,9 +70,12 @@ class ProberGate:
     head: Head
     threshold: float | None = None
 
-    def judge(self, reply: Reply, closed_book: bool) -> Verdict:
+    def judge(self, reply: Reply, closed_book: bool, reading: Reading | None = None) -> Verdict:
         by_layer = self.probes.probabilities(reply.states)
-        inputs = head_inputs(by_layer, reply.logprobs, closed_book)
+        # A head that was trained with no check turn has no weights for the last inputs.
+        inputs = head_inputs(by_layer, reply.logprobs, closed_book, reading)[
+            : len(self.head.weights)
+        ]
         confidence = sigmoid(np.dot(inputs, self.head.weights) + self.head.bias)
         usual = self.head.threshold_before if closed_book else self.head.threshold_after
         threshold = usual if self.threshold is None else self.threshold
@@ -81,22 +86,10 @@ STATE_INPUTS = 2
 """The first so many of `head_inputs` are the paper's form: the layers' plain mean, and the gate."""
 
 
-def head_inputs(by_layer: Floats, logprobs: tuple[float, ...], closed_book: bool) -> list[float]:
+def head_inputs(
+    by_layer: Floats, logprobs: tuple[float, ...], closed_book: bool, reading: Reading | None
+) -> list[float]:
     # Each layer also counts by itself, since the middle ones know far more than the others.
-    papers = [_logit(float(by_layer.mean())), float(closed_book)]
-    return [*papers, fmean(logprobs), min(logprobs), *map(_logit, by_layer.tolist())]
-
-
-def _logit(probability: float) -> float:
-    bounded = min(max(probability, 1e-4), 1 - 1e-4)
-    return math.log(bounded / (1 - bounded))
-
-
-def unit_scale(states: States) -> States:
-    """States with a root mean square of one, so that layers and precisions are comparable."""
-    size = np.sqrt(np.square(states, dtype=np.float32).mean(-1, keepdims=True))
-    return np.asarray(states / np.maximum(size, 1e-12), dtype=np.float32)
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+    papers = [logit(float(by_layer.mean())), float(closed_book)]
+    checked = (reading.yes, reading.evidence.enough, reading.backed) if reading else (0.5,) * 3
+    return [*papers, fmean(logprobs), min(logprobs), *map(logit, [*by_layer.tolist(), *checked])]

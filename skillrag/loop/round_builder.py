@@ -7,12 +7,13 @@ from statistics import fmean
 
 from skillrag.corpus.terms import terms
 from skillrag.loop.answering import answer, parse_answer
+from skillrag.loop.check import EvidenceProbes, check, reading_of
 from skillrag.loop.events import Answering
 from skillrag.loop.evidence import on_subject
 from skillrag.loop.gates import Gate
 from skillrag.loop.program import Program
 from skillrag.loop.prompts.base import Prompts
-from skillrag.model.requests import Reply
+from skillrag.model.requests import Reply, Request
 from skillrag.retrieval.retriever import Retriever
 from skillrag.settings import Settings
 from skillrag.trace import Fork, Note, Passage, Round, Search
@@ -28,6 +29,7 @@ class RoundSetup:
     retriever: Retriever
     prompts: Prompts
     gate: Gate
+    evidence_probes: EvidenceProbes | None
     clip: Callable[[str, int], str]
     fork: Fork | None
 
@@ -43,22 +45,26 @@ class RoundBuilder:
         """Takes the place of the round's first query, and is None once it has."""
         self.steps: list[Search | Note] = []
         self._findings: list[str] = []
-        self.readings: list[Reply] = []
-        """The replies behind the findings."""
+        self.finding_replies: list[Reply] = []
         self._earlier = tuple(earlier)
         self._evidence = list(earlier[-1].passages if earlier else ())
         self._pinned = {passage.id for passage in setup.fork.pin} if setup.fork else set()
         self._barred = set(setup.fork.drop) - self._pinned if setup.fork else set()
         self._aside: list[Passage] = []
 
+    @property
+    def evidence(self) -> tuple[Passage, ...]:
+        """What an attempt would read now."""
+        return self._within_budget()[0]
+
     def note(self, label: str, text: str, malformed: bool = False) -> Program[None]:
         self.steps.append(Note(label, text, malformed))
         yield self.steps[-1]
 
-    def establish(self, finding: str, reading: Reply | None = None) -> None:
-        """Begin the attempt's reasoning with a finding. The gate weighs its `reading` too."""
+    def establish(self, finding: str, reply: Reply | None = None) -> None:
+        """Begin the attempt's reasoning with a finding. The gate weighs its `reply` too."""
         self._findings.append(finding)
-        self.readings += [reading] if reading else []
+        self.finding_replies += [reply] if reply else []
 
     def is_new(self, query: str) -> bool:
         """Whether the query has something to search for that was not searched for just so."""
@@ -110,25 +116,43 @@ class RoundBuilder:
         """Answer from the evidence so far, and put the attempt before the gate."""
         self._set_aside_unless({passage.id for passage in self._evidence} - self._barred)
         passages, dropped = self._within_budget()
-        request = self.setup.prompts.answer(question, passages, self._findings)
         yield Answering()
-        reply = yield from answer(request)
-        whole = reduce(Reply.followed_by, [*self.readings, reply])
+        request, reply, given = yield from self._answer(question, passages)
+        whole = reduce(Reply.followed_by, [*self.finding_replies, reply])
+        text, checked, reading = (request.opening + reply.text).strip(), None, None
+        if passages and self.setup.prompts.check:
+            checked = yield from check(request.messages, text, self.setup.prompts.check)
+            reading = reading_of(whole, checked, self.setup.evidence_probes)
         return Round(
             skill=skill,
             steps=tuple(self.steps),
             passages=passages,
             dropped=dropped,
             prompt=request.messages,
-            text=(request.opening + reply.text).strip(),
-            answer=parse_answer(reply.text),
+            text=text,
+            answer=given,
             logprob=fmean(whole.logprobs),
             # With nothing found this is the closed-book attempt again, and is judged as strictly.
-            verdict=self.setup.gate.judge(whole, closed_book=not passages),
-            cost=reply.cost,
+            verdict=self.setup.gate.judge(whole, not passages, reading),
+            cost=reply.cost + checked.cost if checked else reply.cost,
             set_aside=tuple({passage.id: passage for passage in self._aside}.values()),
             states=whole.states,
+            evidence=reading.evidence if reading else None,
+            backed=reading.backed if reading else None,
+            check_states=checked.states if checked else None,
         )
+
+    def _answer(
+        self, question: str, passages: Sequence[Passage]
+    ) -> Program[tuple[Request, Reply, str]]:
+        prompts = self.setup.prompts
+        if self.setup.settings.answers == "full" and prompts.full_answer:
+            request = prompts.full_answer(question, passages, self._findings)
+            reply: Reply = yield request
+            return request, reply, reply.text.strip()
+        request = prompts.answer(question, passages, self._findings)
+        reply = yield from answer(request)
+        return request, reply, parse_answer(reply.text)
 
     def _edited(self, query: str) -> str:
         query, self.edited_query = self.edited_query or query, None

@@ -7,15 +7,17 @@ from typing import Protocol
 import numpy as np
 
 from skillrag.corpus.collection import Collection
+from skillrag.loop.explaining import explain
 from skillrag.loop.program import Program, ask
 from skillrag.loop.prompts.base import Prompts
-from skillrag.loop.signals import signals
-from skillrag.loop.skill import Failure
+from skillrag.loop.signals import evidence_signals, signals
+from skillrag.loop.skill import Failure, after_failure, was_misread
 from skillrag.loop.skills import SKILLS
 from skillrag.model.requests import Reply, Request
-from skillrag.trace import Estimate, Message, Round, Routing, Signal
+from skillrag.trace import Estimate, Routing, Signal
 
 _SIGNALS_SHOWN = 3
+REREADING_SKILL = "focus"
 
 
 class Router(Protocol):
@@ -51,10 +53,14 @@ class TrainedRouter:
     bias: tuple[float, ...]
 
     def route(self, failure: Failure, collection: Collection, prompts: Prompts) -> Program[Routing]:
-        second_opinion = yield from PromptRouter().route(failure, collection, prompts)
+        yield from ()
         # It learned from first failures, and skills narrow the evidence, so it reads that one.
         first = next((each for each in failure.rounds if not each.closed_book), failure.last)
-        seen = signals(failure.question, first.passages, collection)
+        return self.choose(
+            "trained", signals(failure.question, first.passages, collection), failure
+        )
+
+    def choose(self, router: str, seen: Mapping[str, float], failure: Failure) -> Routing:
         values, pushes = self._weigh(seen)
         logits = np.array(list(self.logits(seen).values()))
         odds = np.exp(logits - logits.max())
@@ -65,12 +71,8 @@ class TrainedRouter:
         shown = tuple(
             Signal(self.signals[i], float(values[i]), float(toward[i])) for i in strongest
         )
-        diagnosis = "; ".join(
-            f"{self.signals[i]}: {values[i]:.2g} ({'high' if values[i] > self.mean[i] else 'low'})"
-            for i in strongest
-        )
-        diagnosis = f"Strongest signals: {diagnosis}." if shown else "No signal spoke for it."
-        return Routing("trained", skill, scores, diagnosis, shown, ruled_out, second_opinion.skill)
+        diagnosis = explain(failure.question, failure.last)
+        return Routing(router, skill, scores, diagnosis, shown, ruled_out)
 
     def first_choice(self, seen: Mapping[str, float]) -> str:
         logits = self.logits(seen)
@@ -87,6 +89,24 @@ class TrainedRouter:
 
 
 @dataclass(frozen=True)
+class DiagnosisRouter:
+    """Routes each failure by the state of its evidence, and so reads hidden states."""
+
+    regression: TrainedRouter
+    """Over `signals` and `evidence_signals`."""
+
+    def route(self, failure: Failure, collection: Collection, prompts: Prompts) -> Program[Routing]:
+        yield from ()
+        last = failure.last
+        if was_misread(last) and all(each.skill != REREADING_SKILL for each in failure.rounds):
+            return Routing("diagnosis", REREADING_SKILL, {}, explain(failure.question, last))
+        seen = signals(failure.question, last.passages, collection)
+        return self.regression.choose(
+            "diagnosis", seen | evidence_signals(last.evidence, last.backed), failure
+        )
+
+
+@dataclass(frozen=True)
 class RoutingResults:
     """Shares of the wrong answers to answerable questions that one skill puts right."""
 
@@ -96,11 +116,6 @@ class RoutingResults:
     """By router: the share that it leaves wrong though some skill fixes them."""
     exits: dict[str, dict[str, Estimate | None]]
     """By router: how often it gives up on `answerable` and on `unanswerable` questions."""
-
-
-def after_failure(failed: Round, task: str) -> tuple[Message, ...]:
-    """A continuation of the failed round, so that its passages are not read again."""
-    return (*failed.prompt, Message("assistant", failed.text), Message("user", task))
 
 
 def best_untried(scores: dict[str, float], failure: Failure) -> tuple[str, tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """A loaded model together with its calibration: everything needed to run a question."""
 
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from copy import copy
 
 from skillrag.corpus.collection import Collection
@@ -10,12 +10,12 @@ from skillrag.loop.calibration import find_calibration, shipped_calibrations
 from skillrag.loop.driver import stream
 from skillrag.loop.events import Event
 from skillrag.loop.forking import forked
-from skillrag.loop.gates import Gate, ProberGate, TokenProbabilityGate
+from skillrag.loop.gates import Gate, ProberGate, UncalibratedGate
 from skillrag.loop.methods import METHODS
 from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.prompts import VERSIONS
 from skillrag.loop.prompts.base import Prompts
-from skillrag.loop.routers import PromptRouter, Router, TrainedRouter
+from skillrag.loop.routers import DiagnosisRouter, PromptRouter, Router, TrainedRouter
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
 from skillrag.model.requests import LanguageModel
@@ -32,16 +32,13 @@ class Runtime:
         reason: str,
         notices: tuple[str, ...] = (),
         on_cuda: bool = False,
+        versions: Sequence[Prompts] = VERSIONS,
     ) -> None:
         self.model, self.on_cuda = model, on_cuda
         self.reason = reason
         """Why this model runs and no other."""
-        self._model_notices = notices
-        # The newest prompts that this model has a prober for, or else the newest.
-        for prompts in (*VERSIONS, VERSIONS[0]):
-            self._use(prompts)
-            if self.calibration:
-                break
+        self._model_notices, self._versions = notices, versions
+        self.reload_calibration()
 
     @classmethod
     def load(
@@ -60,19 +57,34 @@ class Runtime:
 
     def with_prompts(self, answer_id: str, skills_id: str | None = None) -> "Runtime":
         """The same model, under the prompts that a stored run or study names, if they are known."""
-        for prompts in (self.prompts, *VERSIONS):
+        for prompts in (self.prompts, *self._versions):
             if prompts.answer_id == answer_id and skills_id in (None, prompts.skills_id):
                 return self if prompts is self.prompts else copy(self)._use(prompts)
         return self
 
+    def for_settings(self, settings: Settings) -> "Runtime":
+        """Full answers need the newest prompts, also where only older ones have a prober."""
+        older = settings.answers == "full" and not self.prompts.full_answer
+        return self.with_prompts(self._versions[0].answer_id) if older else self
+
+    def for_calibration(self, settings: Settings) -> "Runtime":
+        """Under the newest prompts, unless the shipped prober and map are for older ones."""
+        shipped = (it.card.fingerprint.mismatch(self.fingerprint) for it in shipped_calibrations())
+        if all(shipped):
+            return self.with_prompts(self._versions[0].answer_id)
+        return self.for_settings(settings)
+
     def _use(self, prompts: Prompts) -> "Runtime":
         self.prompts, self.fingerprint = prompts, Fingerprint(self.model.info, prompts.answer_id)
-        self.reload_calibration()
+        self.calibration, notices = find_calibration(self.fingerprint)
+        self.notices = (*self._model_notices, *notices)
         return self
 
     def reload_calibration(self) -> None:
-        self.calibration, notices = find_calibration(self.fingerprint)
-        self.notices = (*self._model_notices, *notices)
+        """Use the newest prompts that this model has a prober for, or else the newest."""
+        # Tried on copies, since another thread may be starting a question.
+        tried = (copy(self)._use(prompts) for prompts in self._versions)
+        self._use(next((it.prompts for it in tried if it.calibration), self._versions[0]))
 
     @property
     def default_router(self) -> str:
@@ -81,23 +93,35 @@ class Runtime:
     def pipeline(
         self, collection: Collection, settings: Settings, report: Report = silent
     ) -> Pipeline:
-        gate: Gate = TokenProbabilityGate(settings.threshold)
+        if (suited := self.for_settings(settings)) is not self:
+            return suited.pipeline(collection, settings, report)
+        gate: Gate = UncalibratedGate(settings.threshold)
         if self.calibration:
             head = self.calibration.card.heads[settings.prober]
             gate = ProberGate(self.calibration.probes, head, settings.threshold)
-        prompted = (settings.router or self.default_router) == "prompt"
-        router: Router = PromptRouter() if prompted else self.trained_router
+        router = self._router(settings.router or self.default_router)
         return Pipeline(
             settings=settings,
             retriever=open_retriever(collection, settings, report),
             prompts=self.prompts,
             gate=gate,
+            evidence_probes=self.calibration.evidence_probes if self.calibration else None,
             clip=self.model.clip,
             fork=None,
             collection=collection,
             router=router,
             skills=SKILLS,
             fingerprint=self.fingerprint,
+        )
+
+    def _router(self, name: str) -> Router:
+        if name != "diagnosis":
+            return PromptRouter() if name == "prompt" else self.trained_router
+        if self.calibration and self.calibration.card.diagnosis_router:
+            return DiagnosisRouter(self.calibration.card.diagnosis_router)
+        raise SkillRagError(
+            f"{self.model.info.name} has not been calibrated to diagnose its evidence: "
+            "choose the prompt or the trained router."
         )
 
     def ask(

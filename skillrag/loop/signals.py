@@ -1,7 +1,7 @@
-"""What the `trained` router sees: the question's wording and how the search went.
+"""What the learned routers see: the question's wording and how the search went.
 
-Hidden states are left out on purpose. A router that read them would make its own choices
-separable in them, and the separability analysis would prove nothing.
+Only the `diagnosis` router adds what was read from hidden states. That makes its own choices
+separable in them, so they prove nothing about the paper's claim.
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from skillrag.corpus.bm25 import passage_terms
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import names, terms
-from skillrag.trace import Passage
+from skillrag.trace import Evidence, Passage
 
 _LINK = re.compile(r"\b(?:of the|whose|whoever|that|who|where|which)\b|'s\b", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"\bor\b", re.IGNORECASE)
@@ -50,4 +50,14 @@ def signals(question: str, evidence: Sequence[Passage], collection: Collection) 
         "linking words in the question": float(len(_LINK.findall(question, pos=1))),
         "question offers alternatives": float(bool(_ALTERNATIVE.search(question))),
         "search terms in the question": float(min(len(asked), 20)),
+    }
+
+
+def evidence_signals(evidence: Evidence | None, backed: float | None) -> dict[str, float]:
+    """A round with no passages has no reading: it holds none of what is needed."""
+    evidence = evidence or Evidence(0.0, 0.0, 1.0)
+    return {
+        "passages hold part of what is needed": evidence.partial,
+        "passages hold none of what is needed": evidence.none,
+        "passages back the answer": backed or 0.0,
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from skillrag.loop.program import Program
 from skillrag.loop.round_builder import RoundBuilder
-from skillrag.trace import Round
+from skillrag.trace import Message, Round
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,13 @@ class Skill:
     """Its place in prompts and legends, which also picks its colour and marker."""
     repair: Callable[[Failure, RoundBuilder], Program[None]] | None
     """Gathers new evidence for the round. None ends the run."""
+
+
+def after_failure(failed: Round, task: str) -> tuple[Message, ...]:
+    """A continuation of the failed round, so that its passages are not read again."""
+    return (*failed.prompt, Message("assistant", failed.text), Message("user", task))
+
+
+def was_misread(failed: Round) -> bool:
+    """The evidence was probably enough, so another search would not help."""
+    return failed.evidence is not None and failed.evidence.likeliest == "enough"

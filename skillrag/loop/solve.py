@@ -52,7 +52,9 @@ def solve(
 
 
 def plain_search(builder: RoundBuilder, failure: Failure, method_name: str) -> Program[object]:
-    """With no skill: the question, and after that the question plus the failed attempt."""
+    """With no skill: the method's own search, or the question plus any failed attempt."""
+    if gather := METHODS[method_name].gather:
+        return gather(failure.question, builder)
     retried = failure.rounds and not failure.last.closed_book
     query = " ".join([failure.question, *(failure.last.text.split() if retried else [])])
     wide = METHODS[method_name].wide

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from skillrag.loop.gates import unit_scale
+from skillrag.loop.states import unit_scale
 from skillrag.storage.faults import Stored
 from skillrag.storage.traces import states_of
 from skillrag.trace import States, Trace

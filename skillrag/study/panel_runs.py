@@ -12,8 +12,8 @@ from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.program import Program, ask
 from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.round_builder import RoundBuilder
-from skillrag.loop.routers import after_failure, best_untried
-from skillrag.loop.skill import Failure, Skill
+from skillrag.loop.routers import best_untried
+from skillrag.loop.skill import Failure, Skill, after_failure
 from skillrag.model.requests import Reply, Request
 from skillrag.study.store import Study
 from skillrag.trace import Question, Round, Routing, Trace

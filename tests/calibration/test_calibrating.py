@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from skillrag.calibration.attempts import Attempt
 from skillrag.calibration.calibrate import QuestionSet, calibrate, starter_set
 from skillrag.calibration.examples import Examples, collect_examples
-from skillrag.calibration.prober import Attempt, train_prober
+from skillrag.calibration.prober import train_prober
 from skillrag.calibration.router import Case, hidden_support_cases, train_router
 from skillrag.calibration.routing_labels import LabelledFailure
 from skillrag.errors import SkillRagError

@@ -122,7 +122,7 @@ def test_light_commands_import_nothing_heavy():
 def test_the_python_api(tmp_path, scripted):
     (tmp_path / "fees.md").write_text("# Tariff\n\nLate books cost nine crowns.")
     assert skillrag.index(tmp_path / "fees.md", name="mine") == 1
-    with pytest.warns(UserWarning, match="token probability"):
+    with pytest.warns(UserWarning, match="no trained gate"):
         rag = skillrag.SkillRag()
     trace = rag.ask("Late books?", collection="mine", settings=skillrag.Settings(k=1))
     assert isinstance(trace, skillrag.Trace)

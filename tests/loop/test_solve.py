@@ -238,12 +238,11 @@ def test_a_bad_question_is_refused(question, message):
         run(script(NEVER), question)
 
 
-def test_the_trained_router_names_its_signals_and_records_the_prompt_routers_choice():
+def test_the_trained_router_names_its_signals():
     runtime = runtime_of(script(NEVER))
     *_, end = runtime.ask(HOPS, LIBRARY, "skill", Settings(router="trained", rounds=2))
     routing = end.trace.rounds[1].routing
     assert routing.router == "trained"
     assert routing.skill == max(routing.scores, key=routing.scores.get)
     assert sum(routing.scores.values()) == pytest.approx(1)
-    assert routing.signals[0].name in routing.diagnosis
-    assert routing.prompt_choice == "exit"
+    assert routing.signals[0].weight >= routing.signals[-1].weight > 0

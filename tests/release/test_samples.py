@@ -90,21 +90,21 @@ def version_2(monkeypatch):
         return replace(v1.PROMPTS.answer(*parts), opening="Version 2:")
 
     newer = replace(v1.PROMPTS, answer_id="v2", skills_id="v2", answer=answer)
-    monkeypatch.setattr("skillrag.loop.runtime.VERSIONS", [newer, v1.PROMPTS])
+    monkeypatch.setattr("tests.scripted.VERSIONS", [newer, v1.PROMPTS])
     return newer
 
 
 def test_newer_prompts_are_for_models_without_a_prober_for_older_ones(sample, version_2, home):
-    assert runtime_of(None).prompts is v1.PROMPTS
+    assert runtime_of(None, checks=True).prompts is v1.PROMPTS
     shutil.rmtree(home / "calibrations")
-    assert runtime_of(None).prompts is version_2
+    assert runtime_of(None, checks=True).prompts is version_2
 
 
 def test_a_study_and_a_fork_keep_their_prompts_after_calibrating_newer_ones(sample, version_2):
     older = runtime_of(None).calibration
     fingerprint = replace(older.card.fingerprint, answer_prompt="v2")
     save_calibration(replace(older, card=replace(older.card, fingerprint=fingerprint)))
-    runtime = runtime_of(script(lambda _: "Answer: no"))
+    runtime = runtime_of(script(lambda _: "Answer: no"), checks=True)
     assert runtime.prompts is version_2
 
     trace = Study.open(NAME).trace("hop", "skill")

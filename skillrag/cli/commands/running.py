@@ -86,7 +86,7 @@ def calibrate(arguments: Namespace) -> dict[str, Any]:
         calibration = calibrate(runtime, sets, settings, report, tried=arguments.try_skills)
     assert calibration is not None
     _show_calibration(calibration.card)
-    shown = ("fingerprint", "trained_on", "auroc", "router", "routing")
+    shown = ("fingerprint", "trained_on", "auroc", "evidence_auroc", "router", "routing")
     return {name: value for name, value in asdict(calibration.card).items() if name in shown}
 
 
@@ -145,7 +145,14 @@ def conclude(study: Study, questions: int) -> dict[str, Any]:
 
 def _show_calibration(card: CalibrationCard) -> None:
     rows = [[gate.replace("_", " "), *forms.values()] for gate, forms in card.auroc.items()]
-    tables.show_table(["Held-out AUROC", *card.auroc["before"]], rows)
+    print(
+        "AUROC is how often a right answer scores above a wrong one; 0.5 is chance. Each question "
+        "was scored by probes that had not been trained on it."
+    )
+    tables.show_table(["AUROC", *card.auroc["before"]], rows)
+    if card.evidence_auroc:
+        heading = ["All the support is there, judged by", "AUROC"]
+        tables.show_table(heading, list(card.evidence_auroc.items()))
     if card.routing:
         tables.show_table(["Routing", "wrong answers fixed"], list(card.routing.fixed.items()))
     print(f"\nThe {card.router} router is now the default for this model.")

@@ -1,6 +1,6 @@
 """The prompts, by version. To change a word, add a version and keep the earlier ones."""
 
-from skillrag.loop.prompts import v1
+from skillrag.loop.prompts import v1, v2
 
-VERSIONS = [v1.PROMPTS]
+VERSIONS = [v2.PROMPTS, v1.PROMPTS]
 """Newest first."""

@@ -22,6 +22,10 @@ class Prompts:
     """The `prompt` router's task. The list of skills follows it."""
     check: str | None = None
     """The Yes/No question that follows an attempt with passages, if any does."""
+    reread: str | None = None
+    """The task that follows an attempt whose passages were enough."""
+    full_answer: Callable[[str, Sequence[Passage], Iterable[str]], Request] | None = None
+    """For `Settings.answers == "full"`. The whole reply is the answer."""
 
 
 def few_shot(instruction: str, shots: Sequence[tuple[str, str]], task: str) -> tuple[Message, ...]:

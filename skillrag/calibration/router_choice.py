@@ -1,0 +1,74 @@
+"""Fitting the learned routers, and choosing between them and the paper's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from skillrag.calibration.attempts import Attempt
+from skillrag.calibration.examples import TriedFailure
+from skillrag.calibration.router import Case, train_router
+from skillrag.calibration.routing_labels import LabelledFailure, routing_results
+from skillrag.loop.check import Reading
+from skillrag.loop.routers import REREADING_SKILL, RoutingResults, TrainedRouter
+from skillrag.loop.signals import evidence_signals
+
+
+@dataclass(frozen=True)
+class Routers:
+    trained: TrainedRouter
+    best: str
+    results: RoutingResults | None = None
+    diagnosis: TrainedRouter | None = None
+
+
+def fit_routers(
+    failures: Sequence[TriedFailure],
+    readings: Mapping[Attempt, Reading],
+    hidden_support: Sequence[Case],
+    in_use: TrainedRouter,
+) -> Routers:
+    """`readings` are held out. With too little to learn from, the router in use stays."""
+    read = [readings.get(each.attempt) for each in failures]
+    labelled = [_labelled(each, reading) for each, reading in zip(failures, read, strict=True)]
+    cases = [Case(label, each.signals) for label, each in zip(labelled, failures, strict=True)]
+    trained, held_out = train_router([*cases, *hidden_support]) or (
+        in_use,
+        [in_use.first_choice(case.signals) for case in cases],
+    )
+    # In the order in which they win a tie: the paper's router needs the least.
+    choices = {
+        "prompt": [each.prompt_choice for each in failures],
+        "trained": held_out[: len(cases)],
+    }
+    diagnosis = None
+    if any(read) and (fitted := train_router(list(map(_with_reading, cases, read)))):
+        diagnosis, searching = fitted
+        choices["diagnosis"] = [
+            REREADING_SKILL if _is_enough(reading) else skill
+            for reading, skill in zip(read, searching, strict=True)
+        ]
+    handled = {
+        name: sum(map(LabelledFailure.handled_by, labelled, skills))
+        for name, skills in choices.items()
+    }
+    best = max(handled, key=handled.__getitem__)
+    return Routers(trained, best, routing_results(labelled, choices), diagnosis)
+
+
+def _labelled(failure: TriedFailure, reading: Reading | None) -> LabelledFailure:
+    repaired = failure.repaired
+    if failure.reread and _is_enough(reading):
+        repaired = repaired | {REREADING_SKILL: failure.reread}
+    return LabelledFailure.of(failure.question, failure.failed, repaired)
+
+
+def _with_reading(case: Case, reading: Reading | None) -> Case:
+    read = (
+        evidence_signals(reading.evidence, reading.backed)
+        if reading
+        else evidence_signals(None, None)
+    )
+    return Case(case.failure, {**case.signals, **read})
+
+
+def _is_enough(reading: Reading | None) -> bool:
+    return reading is not None and reading.evidence.likeliest == "enough"
