@@ -50,7 +50,7 @@ class Settings:
     """Search only these files or folders, by their names in citations. Empty means all."""
     router: str | None = None
     prober: str = "full"
-    """`full` reads hidden states and token probability; `states` is the paper's form."""
+    """`full` also reads token probability and the check turn; `states` is the paper's form."""
     threshold: float | None = None
     """One threshold for both gates."""
     passage_tokens: int = 200
@@ -78,6 +78,8 @@ class Settings:
         check_choice("prober", self.prober, PROBERS)
         if self.router is not None:
             check_choice("router", self.router, ROUTERS)
+        if (self.router, self.prober) == ("diagnosis", "states"):
+            raise SkillRagError("The diagnosis router needs the check turn, which the paper lacks.")
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise SkillRagError(f"threshold must be from 0 to 1, not {self.threshold}.")
 

@@ -120,7 +120,7 @@ class RoundBuilder:
         request, reply, given = yield from self._answer(question, passages)
         whole = reduce(Reply.followed_by, [*self.finding_replies, reply])
         text, checked, reading = (request.opening + reply.text).strip(), None, None
-        if passages and self.setup.prompts.check:
+        if passages and self.setup.prompts.check and self.setup.settings.prober != "states":
             checked = yield from check(request.messages, text, self.setup.prompts.check)
             reading = reading_of(whole, checked, self.setup.evidence_probes)
         return Round(

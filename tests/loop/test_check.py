@@ -88,6 +88,11 @@ def test_a_model_with_a_prober_for_the_first_prompts_leaves_them_only_for_full_a
     assert full.fingerprint.mismatch(short.fingerprint)
 
 
+def test_the_papers_form_has_no_check_turn():
+    trace = run(KNOWS, QUESTION, "single", checks=True, prober="states")
+    assert (trace.rounds[0].evidence, trace.rounds[0].verdict.gate) == (None, "token probability")
+
+
 def test_the_diagnosis_router_is_refused_before_calibration():
     with pytest.raises(SkillRagError, match="not been calibrated"):
         run(KNOWS, QUESTION, checks=True, router="diagnosis")

@@ -23,6 +23,7 @@ import skillrag
 from skillrag.cli import main
 from skillrag.cli.commands import parser
 from skillrag.datasets import starter
+from skillrag.loop.prompts import v2
 from skillrag.model.download import Size
 from tests.scripted import ScriptedModel
 from tests.ui.visitor import free_port, until
@@ -56,6 +57,8 @@ def machine(monkeypatch, tmp_path, toys):
     known = {each.question: each.answers[0] for each in questions[::2] if each.answers}
 
     def say(request):
+        if request.messages[-1].content == v2.PROMPTS.check:
+            return 0.2 if "zzz" in request.messages[-2].content else 0.9
         if request.options:
             return request.options[0].strip()
         if request.opening == "Name:":

@@ -39,7 +39,7 @@ def study(say=SAY, name="s", methods=("skill",), questions=QUESTIONS, tries=Fals
 
 def test_methods_share_their_first_rounds_and_a_second_run_asks_nothing():
     stored, requests = study(methods=METHODS)
-    assert len(stored.finished()) == 5 * len(QUESTIONS)
+    assert len(stored.finished()) == len(METHODS) * len(QUESTIONS)
     assert len(requests) == len(set(requests))
     assert stored.trace("q0", "skill", states=True).rounds[0].states.shape == (2, 16)
     assert study(methods=METHODS)[1] == []
