@@ -62,7 +62,8 @@ def calibrate(
         tried = 0 if settings.router == "prompt" else TRIED_PER_SET
     if tried < 0:
         raise SkillRagError(f"Skills cannot be tried on {tried} questions: give 0 or more.")
-    calibrating = runtime.for_calibration(settings)
+    # The probes learn from the local model's own attempts, which cost nobody's credit.
+    calibrating = runtime.with_writer(None).for_calibration(settings)
     collected = _run(calibrating, sets, settings, tried, report, stopped)
     if collected is None:
         return None

@@ -33,6 +33,7 @@ def conclude(
         settings=pipeline.settings,
         fingerprint=pipeline.fingerprint,
         fork=pipeline.fork,
+        writer=pipeline.writer,
     )
 
 

@@ -16,3 +16,4 @@ class Pipeline(RoundSetup):
     router: Router
     skills: Mapping[str, Skill]
     fingerprint: Fingerprint
+    writer: str = ""

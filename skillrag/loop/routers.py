@@ -32,7 +32,8 @@ class PromptRouter:
     def route(self, failure: Failure, collection: Collection, prompts: Prompts) -> Program[Routing]:
         causes = "\n".join(f"{skill.name}: {skill.cause}" for skill in SKILLS.values())
         messages = after_failure(failure.last, f"{prompts.routing}\n{causes}")
-        written = yield from ask(Request(messages, "Diagnosis:", 48, until=r"\w\w[.!?]\s|\S.*\n"))
+        until = r"\w\w[.!?]\s|\S.*\n"
+        written = yield from ask(Request(messages, "Diagnosis:", 48, until, observing=True))
         diagnosis = _first_sentence(written)
         options = tuple(f" {name}" for name in SKILLS)
         reply: Reply = yield Request(messages, f"Diagnosis: {diagnosis}\nSkill:", 1, None, options)

@@ -18,11 +18,12 @@ from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.routers import DiagnosisRouter, PromptRouter, Router, TrainedRouter
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
+from skillrag.model.remote import Endpoint, RemoteWriter, writer_of
 from skillrag.model.requests import LanguageModel
 from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings, check_choice, checked_question
 from skillrag.tasks import Report, silent
-from skillrag.trace import Fingerprint, Fork, Trace
+from skillrag.trace import LOGGED, Fingerprint, Fork, Trace
 
 
 class Runtime:
@@ -62,6 +63,18 @@ class Runtime:
                 return self if prompts is self.prompts else copy(self)._use(prompts)
         return self
 
+    @property
+    def writer(self) -> str:
+        """The endpoint's model that writes the attempts, or "" where the local model does."""
+        return endpoint.model if (endpoint := writer_of(self.model)) else ""
+
+    def with_writer(self, endpoint: Endpoint | None) -> "Runtime":
+        """The same local model, observing what the endpoint writes. With None it writes itself."""
+        observer = self.model.observer if isinstance(self.model, RemoteWriter) else self.model
+        runtime = copy(self)
+        runtime.model = RemoteWriter(endpoint, observer) if endpoint else observer
+        return runtime
+
     def for_settings(self, settings: Settings) -> "Runtime":
         """Full answers need the newest prompts, also where only older ones have a prober."""
         older = settings.answers == "full" and not self.prompts.full_answer
@@ -95,6 +108,7 @@ class Runtime:
     ) -> Pipeline:
         if (suited := self.for_settings(settings)) is not self:
             return suited.pipeline(collection, settings, report)
+        settings = collection.searched_with(settings)
         gate: Gate = UncalibratedGate(settings.threshold)
         if self.calibration:
             head = self.calibration.card.heads[settings.prober]
@@ -112,6 +126,7 @@ class Runtime:
             router=router,
             skills=SKILLS,
             fingerprint=self.fingerprint,
+            writer=self.writer,
         )
 
     def _router(self, name: str) -> Router:
@@ -142,6 +157,9 @@ class Runtime:
         return stream(self.model, program)
 
     def why_no_fork(self, trace: Trace) -> str | None:
+        if trace.writer != self.writer and trace.method != LOGGED:
+            running = self.writer or self.model.info.name
+            return f"it was written by {trace.writer or trace.model}, not {running}"
         made = trace.fingerprint
         return made.mismatch(self.with_prompts(made.answer_prompt).fingerprint)
 

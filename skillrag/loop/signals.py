@@ -20,7 +20,7 @@ _RARE = 6
 
 
 def signals(question: str, evidence: Sequence[Passage], collection: Collection) -> dict[str, float]:
-    index, asked = collection.bm25, set(terms(question))
+    index, asked = collection.term_statistics(question, evidence), set(terms(question))
     held = [set(passage_terms(passage)) for passage in evidence]
 
     def share(some: Iterable[str]) -> float:

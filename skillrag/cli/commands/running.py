@@ -11,11 +11,12 @@ from skillrag.cli.arguments import (
     add_model_flags,
     add_questions,
     add_ray_flag,
+    add_writer_flags,
     count,
     settings_from,
 )
 from skillrag.cli.loading import batch_runtime, questions_from
-from skillrag.cli.ready import note, ready_collection
+from skillrag.cli.ready import collection_from, note, ready_collection
 from skillrag.cli.terminal import progress_bar
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import CalibrationCard
@@ -62,6 +63,7 @@ def add_to(commands: Commands) -> None:
     )
     add_ray_flag(command)
     add_model_flags(command)
+    add_writer_flags(command)
 
     command = commands.add(bench, "Measure speed and fidelity beside plain transformers.")
     command.add_argument(
@@ -93,7 +95,7 @@ def calibrate(arguments: Namespace) -> dict[str, Any]:
 def study(arguments: Namespace) -> dict[str, Any]:
     check_new_name(arguments.name)
     settings, methods = settings_from(arguments), arguments.method or ["skill"]
-    collection = ready_collection(arguments.collection, settings)
+    collection = collection_from(arguments, settings)
     questions = collection.resolved(questions_from(arguments.questions, arguments.limit), note)
     with batch_runtime(arguments, collection) as runtime, progress_bar() as report:
         stored = run_study(
