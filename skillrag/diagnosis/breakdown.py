@@ -5,7 +5,15 @@ from functools import cached_property
 
 from skillrag import intervals
 from skillrag.corpus.collection import Collection
-from skillrag.diagnosis.causes import CAUSES, LOGGED_CAUSES, LOOP_CAUSES, Cause, cause_of
+from skillrag.diagnosis.causes import (
+    CAUSES,
+    LOGGED_CAUSES,
+    LOOP_CAUSES,
+    NEED_A_COLLECTION,
+    NOT_IN_PASSAGES,
+    Cause,
+    cause_of,
+)
 from skillrag.diagnosis.required_passages import RequiredPassages, required_passages
 from skillrag.errors import SkillRagError
 from skillrag.grading.judgement import Judgement
@@ -78,7 +86,8 @@ class Breakdown:
 
     def counts(self) -> dict[str, int]:
         """Of the causes that this kind of study can have."""
-        usual = LOGGED_CAUSES if self.run == LOGGED else LOOP_CAUSES
+        usual = set(LOGGED_CAUSES if self.run == LOGGED else LOOP_CAUSES)
+        usual -= {NOT_IN_PASSAGES} if self.collection_name else set(NEED_A_COLLECTION)
         counts = {name: len(self.caused_by(name)) for name in CAUSES}
         return {name: count for name, count in counts.items() if count or name in usual}
 

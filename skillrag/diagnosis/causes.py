@@ -48,6 +48,7 @@ LOGGED_CAUSES = (NOT_IN_COLLECTION, SPLIT, NOT_IN_PASSAGES, MISSED, NOT_USED, AN
 """A log shows no ranking, budget, gate or router."""
 LOOP_CAUSES = tuple(it for it in CAUSES if it not in (NOT_IN_PASSAGES, MISSED, ANSWERED_ANYWAY))
 """Of our own loop, over a collection."""
+NEED_A_COLLECTION = (NOT_IN_COLLECTION, SPLIT, MISSED)
 
 _SHOWN = 3
 _DEPTH = 20

@@ -99,7 +99,7 @@ class _Evaluation:
         self, collection: Collection, questions: Sequence[Question], k: int, report: Report
     ) -> None:
         self._collection, self._k, self._report = collection, k, report
-        resolver = collection.resolver()
+        resolver = collection.holding_support(questions).resolver()
         self._required = [(each, resolver.alternatives(each)) for each in questions if each.support]
         self._notice = resolver.notice()
         if not self._required:
@@ -108,7 +108,8 @@ class _Evaluation:
                 "a title or a quotation), or mark passages as support in the app."
             )
         if len(resolver.unmatched) == sum(len(each.support) for each, _ in self._required):
-            raise SkillRagError(f"None of the support is in {collection.name!r}. {self._notice}")
+            place = repr(collection.name) if collection.name else "what your retriever returns"
+            raise SkillRagError(f"None of the support is in {place}. {self._notice}")
 
     def run(self, settings: Settings) -> Recall:
         retriever = open_retriever(self._collection, settings, self._report)

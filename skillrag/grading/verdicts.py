@@ -15,6 +15,9 @@ JUDGE = 2
 """Raise it when a verdict could change, so that results made from verdicts are made again."""
 
 _ORNAMENT = regex.compile(r"""^[\s"'`]*(?:(?:a|an|the) (?=\w))?|[\s"'`.,!?。]+$""")
+_SECOND_QUESTION = regex.compile(
+    r"(?i) and (?:\w+ )?(?:who|whom|whose|what|which|when|where|why|how)\b"
+)
 
 
 @lru_cache(maxsize=100_000)
@@ -27,10 +30,26 @@ def judgement(answer: str, question: Question) -> Judgement:
     if is_refusal(answer):
         return refusal_judgement(question)
     if question.answers:
-        return match(answer, question.answers, question.question)
+        return _against_references(answer, question)
     if question.unanswerable:
         return Judgement.certain(False, "It answers a question that has no answer.")
     return NO_REFERENCE
+
+
+def _against_references(answer: str, question: Question) -> Judgement:
+    """A question that asks two things needs both halves of a reference written as `one; two`."""
+    is_double = _SECOND_QUESTION.search(question.question)
+    halved = [it for it in question.answers if is_double and it.count("; ") == 1]
+    whole = tuple(it for it in question.answers if it not in halved)
+    options = [match(answer, whole, question.question)] if whole else []
+    for reference in halved:
+        halves = (match(answer, (half,), question.question) for half in reference.split("; "))
+        options.append(min(halves, key=_favour))
+    return max(options, key=_favour)
+
+
+def _favour(found: Judgement) -> tuple[int, float]:
+    return (False, None, True).index(found.right), found.score or 0.0
 
 
 def refusal_judgement(question: Question) -> Judgement:

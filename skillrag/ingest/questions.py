@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from skillrag.errors import SkillRagError
 from skillrag.ingest import fields, limits
@@ -57,6 +58,16 @@ def pasted_questions(text: str, warn: _Warn = lambda _: None) -> list[Question]:
         raise SkillRagError(f"Cannot read the questions: {error}") from error
     if not questions:
         raise SkillRagError("There are no questions: write one a line.")
+    return questions
+
+
+def listed_questions(
+    rows: Iterable[dict[str, Any]], warn: _Warn = lambda _: None, in_table: bool = False
+) -> list[Question]:
+    """Rows that a program holds, with the fields of a file's."""
+    records = (Record(f"question {n}", row, in_table) for n, row in enumerate(rows, 1))
+    if not (questions := _questions(records, warn)):
+        raise SkillRagError("There are no questions.")
     return questions
 
 

@@ -200,6 +200,12 @@ class Study:
             "SELECT id, run FROM traces JOIN questions USING (id) ORDER BY position, traces.rowid"
         )
 
+    def count(self, run: str) -> tuple[int, int]:
+        """How many traces the run has, and how many of them hold hidden states."""
+        query = "SELECT count(*), count(length(states)) FROM traces WHERE run = ?"
+        ((traces, with_states),) = self._execute(query, run)
+        return traces, with_states
+
     def trace(self, question_id: str, run: str, states: bool = False) -> Trace:
         column = "states" if states else "NULL"
         query = f"SELECT trace, {column} FROM traces WHERE id = ? AND run = ?"

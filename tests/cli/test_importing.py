@@ -41,7 +41,11 @@ def test_import_with_no_model_then_causes_and_marks(tmp_path, json_of, loaded, c
     assert (result["writers"], result["observer"], loaded) == (["Help desk"], None, [])
     found = json_of("causes", "theirs")
     assert (found["method"], found["right"], found["wrong"]) == ("logged", 1, 3)
-    assert list(found["causes"]) == list(causes.LOGGED_CAUSES)
+    assert list(found["causes"]) == [
+        causes.NOT_IN_PASSAGES,
+        causes.NOT_USED,
+        causes.ANSWERED_ANYWAY,
+    ]
     assert [each["id"] for each in found["suspects"]] == ["invented"]
     json_of("mark", "invented", "--study", "theirs", "--wrong")
     assert json_of("causes", "theirs")["wrong"] == 4

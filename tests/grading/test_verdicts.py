@@ -244,3 +244,12 @@ def test_it_agrees_with_people_better_than_the_substring_test(outside_data):
     kappa = script.figures(rows, ours)["kappa"].value
     assert kappa == pytest.approx(cohen_kappa_score(people, ours))
     assert kappa > 0.82 > cohen_kappa_score(people, substring)
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"),
+    [("krfb", False), ("The OpenBSD project", False), ("krfb, and the OpenBSD project", True)],
+)
+def test_half_an_answer_to_a_double_question_is_wrong(answer, right):
+    asked = "Which tool shares a session, and who created OpenSSH?"
+    assert judgement(answer, Question("", asked, ("krfb; the OpenBSD project",))).right is right

@@ -17,9 +17,11 @@ from skillrag.model.choice import OBSERVER
 from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import DEVICES, PRECISIONS
 from skillrag.study.logs import forking, observing, recalibrating
+from skillrag.study.logs.example import EXAMPLE, EXAMPLE_LOG
 from skillrag.study.logs.importing import import_logs, writers_of
 from skillrag.study.running import check_new_name
 from skillrag.study.store import Study, collection_of
+from skillrag.trace import LOGGED
 
 _SKIPPED_SHOWN = 10
 
@@ -29,7 +31,11 @@ def add_to(commands: Commands) -> None:
         import_, "Make a study of another system's logs. The same command resumes."
     )
     command.add_argument(
-        "logs", nargs="*", type=Path, metavar="FILE", help="with none, go on observing the study"
+        "logs",
+        nargs="*",
+        type=_log,
+        metavar="FILE",
+        help="or `example`; with none, go on observing the study",
     )
     command.add_argument("--name", required=True, help="the study")
     command.add_argument("--collection", help="the documents that the system searched")
@@ -70,12 +76,10 @@ def import_(arguments: Namespace) -> dict[str, Any]:
     if arguments.logs and arguments.try_skills and not arguments.collection:
         raise SkillRagError("--try-skills searches your documents: add --collection.")
     study, log = _read(arguments) if arguments.logs else (_resumed(arguments), Log())
-    left = observing.unobserved(study) if not arguments.no_model or study.setup.model else None
-    if not arguments.no_model and (left or arguments.try_skills):
+    total, observed = study.count(LOGGED)
+    if not arguments.no_model and (observed < total or arguments.try_skills):
         _observe(study, arguments)
-        left = observing.unobserved(study)
-    total = len(study.questions())
-    observed = 0 if left is None else total - len(left)
+        total, observed = study.count(LOGGED)
     by = f"{study.setup.model} has observed {observed:,}" if observed else "No model has read them"
     writers = writers_of(study)
     print(visible(f"{study.name} has {total:,} answers by {', '.join(writers)}. {by}."))
@@ -160,6 +164,10 @@ def _observe(study: Study, arguments: Namespace) -> None:
             f"The model failed on {len(errors)} answers, and the same command tries them again. "
             f"The first is {first}: {why}"
         )
+
+
+def _log(text: str) -> Path:
+    return EXAMPLE_LOG if text == EXAMPLE else Path(text)
 
 
 def _column(text: str) -> tuple[str, str]:

@@ -102,7 +102,7 @@ def _adopt(study: Study, model: ModelInfo) -> None:
         variant=model.variant,
         answer_prompt=PROMPT_ID,
     )
-    if stored.model and study.revision() and (changes := stored.changes_to(setup)):
+    if study.count(LOGGED)[1] and (changes := stored.changes_to(setup)):
         raise SkillRagError(
             f"The study {study.name!r} was begun with another observer: {'; '.join(changes)}. "
             "Restore it, or import under another name."
