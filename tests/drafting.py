@@ -33,7 +33,7 @@ def drafting(attempt=answer):
         replies = {
             "Question:": f" How much water does the kettle {kettle} hold?\nAnswer: {litres}\n",
             "Answer:": f" {litres}\n",
-            "Reworded:": f" What is the capacity or volume of my {kettle}?\n",
+            "Reworded:": f" What is the capacity or volume of my kettle {kettle}?\n",
             "Not answered:": f" Which sculptor designed the {kettle}?\n",
         }
         return replies.get(request.opening) or script(attempt)(request)

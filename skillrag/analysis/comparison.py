@@ -12,6 +12,7 @@ from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
 from skillrag.diagnosis.causes import CAUSES, cause_of
 from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import answer_key, declined, final_answer
+from skillrag.study.logs.importing import writers_of
 from skillrag.study.store import Study, methods_of
 from skillrag.tasks import Report, silent
 from skillrag.trace import LOGGED, Estimate, Question
@@ -23,6 +24,7 @@ SHARES = {
     "all_support_found": "All the support retrieved",
 }
 COSTS = {"searches": "Searches a question", "prompt_tokens": "Prompt tokens a question"}
+_KNOWN_OF_LOGS = ("method", "writer", "collection", "passages")
 _DIGESTS = {
     "passages": "documents (checksum)",
     "weights": "model weights (checksum)",
@@ -125,9 +127,10 @@ class StudyComparison:
     def setup_changes(self) -> dict[str, tuple[Any, Any]]:
         """By name, each part of the setup that differs, with its value before and after."""
         before, after = (_setup_of(it) for it in (self.before, self.after))
+        known = _KNOWN_OF_LOGS if LOGGED in (self.before.run, self.after.run) else before | after
         return {
             _DIGESTS.get(name, name.replace("_", " ")): (before.get(name), after.get(name))
-            for name in before | after
+            for name in known
             if before.get(name) != after.get(name)
         }
 
@@ -254,6 +257,12 @@ def compare_studies(
     return StudyComparison(first, second, pairs, _differences(pairs, titles))
 
 
+def setting_text(value: object) -> str:
+    """A value of `setup_changes`, as people read it."""
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return "default" if value is None or not text else text
+
+
 def _paired(before: Sequence[Graded], after: Sequence[Graded]) -> list[tuple[Graded, Graded]]:
     """By wording, since ids may be row numbers. Ids tell apart a question that was asked twice."""
     waiting: defaultdict[object, dict[str, Graded]] = defaultdict(dict)
@@ -292,7 +301,7 @@ def _differences(pairs: Sequence[Pair], titles: dict[str, str]) -> dict[str, Dif
 
 
 def _cost_change(gains: Sequence[float]) -> Estimate | None:
-    reach = 2.0 * max(map(abs, gains), default=0)
+    reach = max([1.0, *(2.0 * abs(gain) for gain in gains)])
     return intervals.mean(gains, (-reach, reach))
 
 
@@ -301,7 +310,8 @@ def _measures(each: Graded) -> dict[str, float]:
 
 
 def _setup_of(side: Breakdown) -> dict[str, Any]:
-    return {"method": side.run} | side.study.setup.to_dict()
+    writer = {"writer": ", ".join(writers_of(side.study))} if side.run == LOGGED else {}
+    return {"method": side.run} | side.study.setup.to_dict() | writer
 
 
 def _cause(each: Graded) -> str | None:

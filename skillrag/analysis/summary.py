@@ -7,6 +7,7 @@ from skillrag import intervals
 from skillrag.diagnosis.advice import Advice, advise
 from skillrag.diagnosis.breakdown import Breakdown, Graded
 from skillrag.grading.verdicts import declined, ended_right
+from skillrag.study.logs.importing import writers_of
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import methods_of
 from skillrag.tasks import Report, silent
@@ -28,10 +29,10 @@ class Summary:
         count, settings = len(found.graded), trace.settings
         asked = f"{count:,}" + f" of {found.planned:,}" * (count < found.planned)
         place = f" on {found.collection_name}" if found.collection_name else ""
-        writer = trace.writer or trace.model
+        writer = ", ".join(writers_of(found.study)) or trace.writer or trace.model
         about = f"{asked} question{'s' * (found.planned != 1)}{place}, answered by {writer}."
         if found.run == LOGGED:
-            return about
+            return about + f" {trace.model} checked the answers." * bool(trace.model)
         return f"{about} Method {found.run}, with {settings.k} passages a search."
 
     @property
@@ -52,7 +53,7 @@ class Summary:
                 f"Of the other {len(wrong):,}, {len(wrong) - refusals:,} gave a wrong answer, and "
                 f"{refusals:,} declined a question that has one."
             )
-        if wrong and (cause := found.commonest()):
+        if cause := found.commonest():
             sentences.append(f"The commonest cause is “{cause}”, for {found.counts()[cause]:,}.")
         if unjudged := len(found.judged(None)):
             sentences.append(

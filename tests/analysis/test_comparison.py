@@ -12,6 +12,7 @@ from skillrag.study.marks import mark_answer
 from skillrag.study.running import run_study
 from skillrag.trace import Question
 from tests import faults
+from tests.logs import ROWS, imported
 from tests.scripted import LIBRARY, runtime_of, script
 
 QUESTIONS = [Question(f"q{n}", f"Which ferry is boat {n}?", (f"{n}00",)) for n in range(1, 21)]
@@ -143,3 +144,24 @@ def test_recall_names_the_questions_that_it_missed(tmp_path, capsys):
     (tmp_path / "q.csv").write_text("\n".join(rows))
     assert main(["recall", str(tmp_path / "q.csv"), "--collection", "office", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["missed"] == ["miss"]
+
+
+def test_imported_studies_are_compared_with_each_other_and_with_our_own(tmp_path, capsys):
+    theirs = imported(tmp_path)
+    mended = [row | {"answer": "Nine crowns."} if row["id"] == "unused" else row for row in ROWS]
+    unreferenced = [{key: row[key] for key in row if key != "reference"} for row in mended]
+    found = compare_studies(theirs, imported(tmp_path, unreferenced, name="mended"))
+    assert (ids(found.fixed), ids(found.broken), found.difference.n) == (["unused"], [], 4)
+    assert "prompt_tokens" not in found.differences
+
+    asked = [Question("1", ROWS[0]["question"])]
+    runtime = runtime_of(script(lambda _: ("Answer: Kai Berg", 0.99)))
+    run_study(runtime, "ours", asked, LIBRARY, ["single"], Settings(k=5))
+    assert main(["compare", "theirs", "ours", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["broken"] == ["right"]
+    assert found["setup"]["method"] == {"before": "logged", "after": "single"}
+    assert "k" not in found["setup"]
+    for command in (["export", "theirs"], ["report", "theirs", "--html", f"{tmp_path}/r.html"]):
+        assert main(command) == 0
+        assert "in the prompt but not used" in capsys.readouterr().out

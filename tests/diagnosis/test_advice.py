@@ -3,14 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from skillrag.cli.arguments import settings_from
+from skillrag.cli.commands import parser
 from skillrag.corpus.store import open_collection
 from skillrag.diagnosis import causes
 from skillrag.diagnosis.advice import advise
 from skillrag.diagnosis.breakdown import breakdown
 from skillrag.errors import SkillRagError
 from skillrag.retrieval import encoders
+from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from tests import faults
+from tests.logs import imported
 from tests.scripted import runtime_of, script
 
 
@@ -127,3 +131,34 @@ def test_encoders_are_tried_only_on_request(tmp_path, monkeypatch):
 def test_a_method_that_did_not_run_is_named(tmp_path):
     with pytest.raises(SkillRagError, match="did not run 'wide': choose from skill"):
         breakdown(faults.study(tmp_path), "wide")
+
+
+def test_the_flags_of_a_piece_of_advice_give_its_settings(tmp_path):
+    advice = [each for each in advise(breakdown(faults.study(tmp_path))) if each.settings]
+    assert {name for each in advice for name in each.settings} == {
+        "k",
+        "retriever",
+        "passage_tokens",
+        "threshold",
+    }
+    for each in [*advice, advice[0].setting(retriever="hybrid", rerank=True)]:
+        arguments = parser().parse_args(["study", "q", "--name", "s", *each.flags.split()])
+        assert settings_from(arguments) == Settings(**each.settings)
+
+
+def test_advice_on_a_log_is_about_their_system_and_none_of_it_can_be_tried_here(tmp_path):
+    office = faults.collection(tmp_path)
+    asked = {"flag": ("What colour is the flag?", "teal"), "leave": ("Funeral time?", "seven days")}
+    rows = [
+        {"id": id_, "question": question, "reference": reference, "support": [id_]}
+        | {"passages": ["The clock chimes hourly."], "answer": "Nine."}
+        for id_, (question, reference) in asked.items()
+    ]
+    (advice,) = advise(breakdown(imported(tmp_path, rows, office)))
+    assert (advice.change, advice.helped) == (
+        "Add a keyword search (BM25) beside your retriever",
+        ("flag",),
+    )
+    alone = advise(breakdown(imported(tmp_path, name="alone")))
+    assert "Try a stronger model" in [each.change for each in alone]
+    assert [each.settings for each in alone if each.settings] == []

@@ -17,7 +17,14 @@ from skillrag.cli.arguments import (
 )
 from skillrag.cli.loading import questions_from
 from skillrag.cli.passages import metadata_object, show_text
-from skillrag.cli.ready import note, note_encoder_language, note_outdated, ready_collection
+from skillrag.cli.ready import (
+    collection_from,
+    external_from,
+    note,
+    note_encoder_language,
+    note_outdated,
+    ready_collection,
+)
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
@@ -80,13 +87,14 @@ def index(arguments: Namespace) -> dict[str, Any]:
 
 def search(arguments: Namespace) -> list[dict[str, Any]]:
     query, settings = checked_question(arguments.query), retriever_from(arguments)
-    collection = ready_collection(arguments.collection, settings)
+    collection = collection_from(arguments, settings)
     hits = open_retriever(collection, settings).search(query, arguments.k)
     for rank, hit in enumerate(hits, 1):
         print(visible(f"{rank}. {hit.title} ({hit.source or hit.id}) {hit.score:.2f}"))
         show_text(hit)
     if not hits:
-        print(f"No passage in {collection.name!r} matches this query.", file=sys.stderr)
+        place = f" in {collection.name!r}" if collection.name else ""
+        print(f"No passage{place} matches this query.", file=sys.stderr)
     fields = ("id", "title", "text", "score", "source")
     return [
         {name: getattr(hit, name) for name in fields} | {"metadata": metadata_object(hit)}
@@ -95,8 +103,11 @@ def search(arguments: Namespace) -> list[dict[str, Any]]:
 
 
 def recall(arguments: Namespace) -> dict[str, Any]:
-    collection, settings = store.open_collection(arguments.collection), retriever_from(arguments)
-    questions, k = collection.with_sources_as_support(_questions(arguments)), arguments.k
+    external, settings = external_from(arguments), retriever_from(arguments)
+    if external and arguments.compare:
+        raise SkillRagError("--compare tries the built-in retrievers, which need a collection.")
+    collection, k = external or store.open_collection(arguments.collection), arguments.k
+    questions = collection.with_sources_as_support(_questions(arguments, collection.name))
     note_outdated(collection)
     if arguments.compare:
         chosen = arguments.retriever or arguments.rerank
@@ -108,9 +119,9 @@ def recall(arguments: Namespace) -> dict[str, Any]:
     return {"k": k, **_figures(result)}
 
 
-def _questions(arguments: Namespace) -> list[Question]:
+def _questions(arguments: Namespace, name: str) -> list[Question]:
     """A file's questions with the user's marks on them, or else the marked questions alone."""
-    name, path = arguments.collection, arguments.questions
+    path = arguments.questions
     if path is None and (marked := [each for each in marked_questions(name) if each.support]):
         return marked[: arguments.limit]
     if path is None and name != STARTER:

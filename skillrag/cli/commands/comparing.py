@@ -4,7 +4,7 @@ from argparse import ArgumentTypeError, Namespace
 from contextlib import suppress
 from typing import Any
 
-from skillrag.analysis.comparison import Pair, StudyComparison, compare_studies
+from skillrag.analysis.comparison import Pair, StudyComparison, compare_studies, setting_text
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, count
 from skillrag.cli.terminal import progress_bar, visible
@@ -57,7 +57,10 @@ def _share(text: str) -> float:
 def _show(found: StudyComparison, limit: int) -> None:
     print(found.verdict, *found.notices(), sep="\n")
     if changes := found.setup_changes():
-        rows = [[name, *map(_setting, values)] for name, values in changes.items()]
+        rows = [
+            [name, *(visible(setting_text(it)) for it in values)]
+            for name, values in changes.items()
+        ]
         tables.show_table(["What differs", *found.names], rows)
     else:
         print("\nThe two were set up alike.")
@@ -72,11 +75,6 @@ def _show(found: StudyComparison, limit: int) -> None:
             print(f"  {len(pairs)}: {before} -> {after}")
     _show_pairs("Broken", found.broken, limit)
     _show_pairs("Fixed", found.fixed, limit)
-
-
-def _setting(value: object) -> str:
-    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return "default" if value is None or not text else visible(text)
 
 
 def _show_pairs(heading: str, pairs: list[Pair], limit: int) -> None:

@@ -5,7 +5,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from skillrag.cli.arguments import Commands, add_collection, count
+from skillrag.cli.arguments import (
+    TIMEOUT_SECONDS,
+    Commands,
+    add_collection,
+    add_writer_flags,
+    count,
+)
 from skillrag.cli.loading import runtime_from
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus.store import open_collection
@@ -26,6 +32,14 @@ def add_to(commands: Commands) -> None:
     command.add_argument("--model", help="a Hub id or a folder; default: chosen for this hardware")
     command.add_argument("--precision", choices=PRECISIONS)
     command.add_argument("--device", choices=DEVICES, help="default: the best that works")
+    add_writer_flags(command)
+    command.add_argument(
+        "--timeout",
+        type=count,
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="for each request to --writer-url",
+    )
 
 
 def questions(arguments: Namespace) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from skillrag.grading.verdicts import ended_right, judge
 from skillrag.loop.methods import METHODS
 from skillrag.settings import THRESHOLDS
 from skillrag.study.forced_skills import FORCED_RUNS
+from skillrag.trace import LOGGED
 
 
 def lower_threshold(found: Breakdown) -> Iterator[Advice]:
@@ -85,7 +86,8 @@ def other_runs(found: Breakdown) -> Iterator[Advice]:
     """The best other method and the best forced skill, where the study ran them."""
     finished = set(found.study.finished())
     methods = {run: f"Use the {run} method" for run in METHODS if run != found.run}
-    tries = {run: f"Try {skill} at the first failure" for run, skill in FORCED_RUNS.items()}
+    when = "as the local model did" if found.run == LOGGED else "at the first failure"
+    tries = {run: f"Try {skill} {when}" for run, skill in FORCED_RUNS.items()}
     for changes in (methods, tries):
         options = [_other_run(found, run, change, finished) for run, change in changes.items()]
         if best := max(filter(None, options), key=lambda advice: advice.net, default=None):

@@ -10,6 +10,7 @@ from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import terms
 from skillrag.errors import SkillRagError
 from skillrag.loop.program import Program
+from skillrag.model.remote import writer_of
 from skillrag.model.requests import LanguageModel
 from skillrag.study.batch import run_batch
 from skillrag.study.drafting.checks import DraftRejectedError
@@ -80,7 +81,8 @@ def draft_questions(
     if not drafts:
         raise SkillRagError("Stopped." if stopped() else _why_none(collection, rejected))
     questions = [_question(n, draft, collection) for n, draft in enumerate(drafts, 1)]
-    return Drafted(questions, wanted, model.info.name, rejected)
+    endpoint = writer_of(model)
+    return Drafted(questions, wanted, endpoint.model if endpoint else model.info.name, rejected)
 
 
 def _kinds_to_try(drafts: Sequence[Draft], tried: Counter[str], wanted: int) -> list[str]:
