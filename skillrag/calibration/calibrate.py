@@ -24,7 +24,7 @@ from skillrag.trace import Question
 
 TRIED_PER_SET = 60
 _HIDDEN_PER_SET = 20
-_LONGEST_SHORT_ANSWER = 8
+_LONGEST_SHORT_ANSWER = 4
 """In words."""
 
 
