@@ -9,6 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing
+from skillrag.loop.explaining import explain
 from skillrag.tasks import Progress, Report
 from skillrag.trace import Note, Round, Routing, Search, Trace
 
@@ -56,13 +57,13 @@ def progress_bar() -> Iterator[Report]:
             bar.close()
 
 
-def show_run(events: Iterable[Event]) -> Trace:
+def show_run(events: Iterable[Event], question: str = "") -> Trace:
     number, streamed = 0, None
     for event in events:
         match event:
             case Began(skill, closed_book):
                 number += 1
-                _say(f"\nRound {number}: {skill or ('closed book' if closed_book else 'search')}")
+                _say(f"\nRound {number}: {skill or ('from memory' if closed_book else 'search')}")
             case Search(query=query, passages=passages):
                 _say(f"  Search: {query}")
                 for passage in passages:
@@ -70,28 +71,39 @@ def show_run(events: Iterable[Event]) -> Trace:
                 if not passages:
                     _say("    No new passage matches this query.")
             case Note(label, text, malformed):
-                _say(f"  {'Malformed reply. ' * malformed}{label}: {_flat(text)}")
+                _say(f"  {'This reply could not be used. ' * malformed}{label}: {_flat(text)}")
             case Answering():
                 streamed = ""
                 _say("  Attempt: ", end="")
             case Writing(text) if streamed is not None:
                 # A character split over two tokens shows as U+FFFD until its second half comes.
                 streamed = _continue(streamed, _flat(text).rstrip("\ufffd"))
-            case Round(verdict=verdict):
+            case Round():
                 _continue(streamed or "", _flat(event.text))
                 streamed = None
-                _say(
-                    f"\n  Confidence {verdict.confidence:.2f} by {verdict.gate}, threshold "
-                    f"{verdict.threshold:.2f}: {'accepted' if verdict.passed else 'turned down'}"
-                    f" ({event.cost.seconds:.1f} s)"
-                )
-            case Routing(router, skill, scores, diagnosis):
-                odds = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
-                _say(f"  The {router} router chose {skill} ({odds})\n    {diagnosis}")
+                _show_verdict(question, event)
+            case Routing():
+                _show_routing(event)
             case Finished(trace):
                 _show_ending(trace)
                 return trace
     raise AssertionError("A run ends with its trace or with an error.")
+
+
+def _show_verdict(question: str, round_: Round) -> None:
+    verdict = round_.verdict
+    _say(
+        f"\n  Probably {'right' if verdict.passed else 'wrong'}: {verdict.confidence:.0%} confident, "
+        f"and {verdict.threshold:.0%} is needed ({round_.cost.seconds:.1f} s)."
+    )
+    if not (verdict.passed or round_.closed_book):
+        _say(f"  {explain(question, round_)}")
+
+
+def _show_routing(routing: Routing) -> None:
+    if routing.router == "prompt":
+        _say(f"  The model's own diagnosis: {routing.diagnosis}")
+    _say(f"  Next skill: {routing.skill}")
 
 
 def _show_ending(trace: Trace) -> None:
@@ -102,7 +114,7 @@ def _show_ending(trace: Trace) -> None:
     if citation := trace.citation:
         _say(f'  "{citation.sentence}" ({citation.source or citation.title or citation.passage})')
     elif trace.rounds[-1].passages:
-        _say("  No sentence of the evidence holds this answer.")
+        _say("  No single sentence of the passages holds this answer.")
     else:
         _say("  From the model's own memory, with no evidence.")
 

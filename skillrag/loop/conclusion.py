@@ -40,11 +40,11 @@ def conclude(
 def _outcome(rounds: tuple[Round, ...]) -> tuple[Outcome, str]:
     last = rounds[-1]
     if last.verdict.passed and not last.routing:
-        source = "without retrieval" if last.closed_book else "after retrieval"
-        return "answered", f"The gate accepted the attempt {source}."
+        source = "from memory, with no search" if last.closed_book else "after a search"
+        return "answered", f"The answer was trusted {source}."
     if last.closed_book and not last.routing:
-        return "unsure", "The gate turned the attempt down, and this method does not retrieve."
+        return "unsure", "The answer from memory was not trusted, and this method never searches."
     unmatched = "" if last.passages or last.closed_book else " No passage matched any query."
     if last.routing:
         return "abstained", f"The router chose to stop.{unmatched} {last.routing.diagnosis}"
-    return "unsure", f"No attempt passed the gate, and no retrieval round is left.{unmatched}"
+    return "unsure", f"No answer was trusted, and no search is left.{unmatched}"

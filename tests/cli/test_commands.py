@@ -68,7 +68,7 @@ def test_ask_prints_steps_for_people_and_a_trace_for_programs(shop, scripted, js
     assert main(asking) == 0
     printed = capsys.readouterr().out
     assert "Round 2: search" in printed
-    assert "by token probability" in printed
+    assert "Probably wrong: " in printed
     assert "\x1b" not in printed
 
 
