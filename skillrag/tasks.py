@@ -1,12 +1,18 @@
 """Long work: how it reports progress, and how it runs in the background."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event, Thread
 from typing import Any, Generic, TypeVar
 
+from tqdm import tqdm
+
 from skillrag.errors import one_line
+
+_LOG_INTERVAL_SECONDS = 10
 
 _Result = TypeVar("_Result")
 
@@ -25,6 +31,41 @@ Report = Callable[[Progress], None]
 
 def silent(progress: Progress) -> None:
     """The report for callers that do not watch."""
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    """A bar with time left on standard error, begun afresh for each kind of work."""
+    bar: Any = None
+    doing = ""
+
+    def report(progress: Progress) -> None:
+        nonlocal bar, doing
+        if bar is not None and (progress.doing != doing or not progress.total):
+            bar.close()
+            bar = None
+        if not progress.total and progress.doing != doing:
+            print(progress.doing, file=sys.stderr)
+        elif progress.total and bar is None:
+            bar = tqdm(
+                desc=progress.doing,
+                total=progress.total,
+                initial=progress.done,
+                unit=progress.unit,
+                unit_scale=progress.unit == "B",
+                smoothing=0.05,
+                miniters=1,
+                mininterval=0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS,
+            )
+        elif bar is not None:
+            bar.update(progress.done - bar.n)
+        doing = progress.doing
+
+    try:
+        yield report
+    finally:
+        if bar is not None:
+            bar.close()
 
 
 class _StoppedError(Exception):

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from skillrag.corpus.collection import EXTERNAL
 from skillrag.retrieval.addresses import TIMEOUT_SECONDS
 from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import (
     ANSWER_STYLES,
     DEVICES,
+    EXTERNAL,
     PRECISIONS,
     PRESETS,
     ROUTERS,

@@ -21,10 +21,8 @@ from skillrag.corpus.subwords import TERMS_VERSION
 from skillrag.corpus.support import Resolver
 from skillrag.errors import SkillRagError
 from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking
-from skillrag.settings import Settings
+from skillrag.settings import EXTERNAL, Settings
 from skillrag.trace import Passage, Question
-
-EXTERNAL = "external"
 
 _Built = TypeVar("_Built")
 

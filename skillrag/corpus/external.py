@@ -6,10 +6,10 @@ from dataclasses import replace
 from threading import Lock
 
 from skillrag.corpus.bm25 import Bm25
-from skillrag.corpus.collection import EXTERNAL, Collection
+from skillrag.corpus.collection import Collection
 from skillrag.corpus.listed import ListedPassages
 from skillrag.errors import SkillRagError
-from skillrag.settings import Settings
+from skillrag.settings import EXTERNAL, Settings
 from skillrag.trace import Passage, Question
 
 _SAMPLE_DEPTH = 20

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from skillrag.corpus.bm25 import Bm25, Mask
-from skillrag.corpus.collection import EXTERNAL, Collection
+from skillrag.corpus.collection import Collection
 from skillrag.retrieval import encoders
 from skillrag.retrieval.rerank import RERANK_DEPTH, reranked
 from skillrag.retrieval.retriever import Ranker, RankerSpec, Retriever
-from skillrag.settings import RETRIEVER_MODULES, Settings
+from skillrag.settings import EXTERNAL, RETRIEVER_MODULES, Settings
 from skillrag.tasks import Report, silent
 from skillrag.trace import Passage
 

@@ -64,6 +64,7 @@ def run_study(
         if path.exists():
             runtime = runtime.with_prompts(study.setup.answer_prompt, study.setup.skill_prompts)
             collection = study.setup.as_searched(collection)
+        runtime = runtime.for_settings(settings)
         pipeline = runtime.pipeline(collection, settings, report)
         pipelines = {method: pipeline for method in METHODS if method in wanted}
         if try_skills:

@@ -5,9 +5,16 @@ from argparse import Namespace
 from functools import partial
 from typing import Any
 
-from skillrag.cli.arguments import Commands, add_collection, add_model_flags, count, settings_from
+from skillrag.cli.arguments import (
+    Commands,
+    add_collection,
+    add_model_flags,
+    add_writer_flags,
+    count,
+    settings_from,
+)
 from skillrag.cli.loading import runtime_from
-from skillrag.cli.ready import note, ready_collection
+from skillrag.cli.ready import collection_from, note
 from skillrag.cli.terminal import progress_bar, show_run
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
@@ -37,6 +44,7 @@ def add_to(commands: Commands) -> None:
     add_collection(command)
     command.add_argument("--method", choices=METHODS, default="skill", help="default: skill")
     add_model_flags(command)
+    add_writer_flags(command)
 
 
 def serve(arguments: Namespace) -> None:
@@ -69,7 +77,7 @@ def serve(arguments: Namespace) -> None:
 
 def ask(arguments: Namespace) -> dict[str, Any]:
     question, settings = checked_question(arguments.question), settings_from(arguments)
-    collection = ready_collection(arguments.collection, settings)
+    collection = collection_from(arguments, settings)
     runtime = runtime_from(arguments, collection)
     events = runtime.ask(question, collection, arguments.method, settings)
     return show_run(events).to_dict()
