@@ -37,11 +37,12 @@ def no_retries(monkeypatch):
 
 
 def observer(route=("exit",), **options):
+    sure_of_tromso = knows("Tromso", "Tromso")
     say = script(
-        knows("Tromso", "Tromso"),
+        lambda task: ("Answer: Oda Lind", 0.95) if "Who directed" in task else sure_of_tromso(task),
         route,
         rewrite=" Oda Lind, raised",
-        plan="1. Who directed Red Ferry?\n2. Where was Oda Lind raised, #1?",
+        plan="Find first: the director\n1. Who directed Red Ferry?\n2. Where did #1 grow up?",
         focus=" The director is Oda Lind.\nMissing: Oda Lind raised",
     )
     return runtime_of(say, **options)
@@ -103,7 +104,7 @@ def study_with(writer=None, collection=LIBRARY, name="s", questions=QUESTIONS):
 
 def test_a_writer_that_dies_stops_the_study_and_nothing_is_written_twice():
     with serving(lambda _: DROP if len(server.seen) > 3 else completion("Answer: it")) as server:
-        with pytest.raises(ExternalError, match="stopped after 5 questions.*connection failed"):
+        with pytest.raises(ExternalError, match=r"stopped after 5 questions.*connection failed"):
             study_with(Endpoint("big", server.url))
         assert (len(Study.open("s").finished()), len(server.seen)) == (3, 8)
         server.answer = lambda _: completion("Answer: it")
@@ -142,7 +143,7 @@ def test_generations_and_studies_are_keyed_by_the_writer_and_the_retriever():
     with pytest.raises(SkillRagError, match=f"with --writer big --writer-url {it.url}"):
         setup.check_pipeline(LIBRARY, observer().model)
     study_with(collection=open_external(search))
-    with pytest.raises(SkillRagError, match="retriever source was tests.servers:search, now"):
+    with pytest.raises(SkillRagError, match=r"retriever source was tests\.servers:search, now"):
         study_with(collection=open_external(LIBRARY))
 
 

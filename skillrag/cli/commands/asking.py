@@ -80,4 +80,4 @@ def ask(arguments: Namespace) -> dict[str, Any]:
     collection = collection_from(arguments, settings)
     runtime = runtime_from(arguments, collection)
     events = runtime.ask(question, collection, arguments.method, settings)
-    return show_run(events).to_dict()
+    return show_run(events, question).to_dict()
