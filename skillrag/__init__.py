@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from skillrag.api import Settings, SkillRag, SkillRagError, Trace, index
+    from skillrag.api import Settings, SkillRag, SkillRagError, Study, Trace, index, recall
 
-__all__ = ["Settings", "SkillRag", "SkillRagError", "Trace", "index"]
+__all__ = ["Settings", "SkillRag", "SkillRagError", "Study", "Trace", "index", "recall"]
 
 
 def __getattr__(name: str) -> object:
