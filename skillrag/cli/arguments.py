@@ -154,7 +154,7 @@ def _add_retriever_flags(command: ArgumentParser) -> None:
         type=count,
         default=TIMEOUT_SECONDS,
         metavar="SECONDS",
-        help="for each request to a server of your own; default: 60",
+        help="for each request to a server of your own; default: 120",
     )
     group.add_argument(
         "--rerank", action="store_true", default=None, help="reorder with a cross-encoder"

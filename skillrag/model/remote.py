@@ -2,13 +2,15 @@
 
 import time
 from dataclasses import dataclass, replace
-from threading import Event, Lock, Thread
+from threading import Event, Lock, Semaphore, Thread
 
 from skillrag.model.endpoint import Endpoint as Endpoint
 from skillrag.model.requests import Job, LanguageModel, Request
 from skillrag.trace import Cost
 
 _IDLE_SECONDS = 0.05
+# A local server may answer one call at a time, and the others' timeouts run while they wait.
+_CALLS_AT_ONCE = 4
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class RemoteWriter:
         self._reading: list[_Relay] = []
         self._local: list[Job] = []
         self._lock, self._written = Lock(), Event()
+        self._calls = Semaphore(_CALLS_AT_ONCE)
 
     @property
     def width(self) -> int:
@@ -57,9 +60,13 @@ class RemoteWriter:
             self._written.wait(_IDLE_SECONDS)
 
     def _write(self, relay: _Relay) -> None:
-        job, started = relay.job, time.perf_counter()
+        job = relay.job
         try:
-            job.text = self.endpoint.write(job.request)
+            with self._calls:
+                if job.cancelled:
+                    return
+                started = time.perf_counter()
+                job.text = self.endpoint.write(job.request)
         except Exception as error:
             job.error = error
         else:

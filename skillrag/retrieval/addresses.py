@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from skillrag.errors import SkillRagError, one_line
 from skillrag.storage.identity import digest
 
-TIMEOUT_SECONDS = 60.0
+TIMEOUT_SECONDS = 120.0
 RETRIES = 3
 
 
