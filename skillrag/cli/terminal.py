@@ -93,8 +93,8 @@ def show_run(events: Iterable[Event], question: str = "") -> Trace:
 def _show_verdict(question: str, round_: Round) -> None:
     verdict = round_.verdict
     _say(
-        f"\n  Probably {'right' if verdict.passed else 'wrong'}: {verdict.confidence:.0%} confident, "
-        f"and {verdict.threshold:.0%} is needed ({round_.cost.seconds:.1f} s)."
+        f"\n  Probably {'right' if verdict.passed else 'wrong'}: {verdict.confidence:.0%} "
+        f"confident, and {verdict.threshold:.0%} is needed ({round_.cost.seconds:.1f} s)."
     )
     if not (verdict.passed or round_.closed_book):
         _say(f"  {explain(question, round_)}")
