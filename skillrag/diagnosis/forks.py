@@ -11,10 +11,15 @@ from skillrag.trace import Question, Search, Trace
 def fork_finding(fork: Trace, question: Question, collection: Collection | None) -> str:
     """Such as: rewrite would have found it at rank 1, with the query “…”."""
     last = fork.rounds[-1]
-    skill = last.skill or "this search"
+    skill = last.skill or "This fork"
     searches = [step for step in last.steps if isinstance(step, Search) and step.query]
-    if not fork.rounds[1:] or not searches:
-        return f"{skill} made no new search."
+    verdict = {True: ", which is right", False: ", which is wrong", None: ""}
+    right = verdict[is_right_answer(last.answer, question)]
+    answered = f"The local model then answered “{last.answer}”{right}."
+    if not fork.rounds[1:]:
+        return "This fork stopped at the logged answer."
+    if not searches:
+        return f"{skill} made no new search. {answered}"
     required = required_passages(question, replace(fork, rounds=fork.rounds[:1]), collection)
     missing = required.unmet(passage.id for passage in fork.rounds[0].passages)
     places = [
@@ -37,6 +42,4 @@ def fork_finding(fork: Trace, question: Question, collection: Collection | None)
     else:
         rank, query = max(filter(None, places))
         found = f"would have found it at rank {rank}, with the query “{query}”"
-    verdict = {True: ", which is right", False: ", which is wrong", None: ""}
-    right = is_right_answer(last.answer, question)
-    return f"{skill} {found}. The local model then answered “{last.answer}”{verdict[right]}."
+    return f"{skill} {found}. {answered}"

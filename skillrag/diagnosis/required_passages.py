@@ -138,7 +138,7 @@ class _Requirements:
         if not self.support and (likely := closest(self._fits)):
             return RequiredPassages((likely,), doubt=self._paraphrased())
         if not self.collection:
-            return RequiredPassages(self.support, doubt=_ANY_CHUNK)
+            return RequiredPassages(self.support, doubt=_ANY_CHUNK if self.support else "")
         could_hide = (
             self.support or stating or any(it.topic >= ON_TOPIC for it in self._fits.values())
         )

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -14,6 +15,8 @@ from skillrag.ingest.logs import read_logs
 Q, A, R = "When does it leave?", "At seven, daily.", "seven"
 P = ["The ferry's first trip leaves at seven.", 'It takes "forty" bicycles, no cars.']
 PLAIN = {"question": Q, "passages": P, "answer": A, "reference": R}
+RECORDED = Path(__file__).parent / "logs"
+"""Made by scripts/record_logs.py."""
 DOCUMENTS = [{"page_content": text, "metadata": {"source": "ferry.md"}} for text in P]
 
 
@@ -226,6 +229,19 @@ def test_real_exports(outside_data, name, writer, passages, answered):
         assert answer.writer.startswith(writer)
         assert bool(answer.answer) == answered
         assert not any(it.startswith(("{", '"')) for it in [answer.question, answer.answer])
+
+
+@pytest.mark.parametrize("path", sorted(RECORDED.iterdir()), ids=lambda path: path.name)
+def test_what_phoenix_and_ragas_export_themselves(path):
+    log = read_logs([path])
+    assert [(it.question, texts(it), it.answer) for it in log.answers] == [
+        (Q, P, A),
+        ("Does it take cars?", P, "No, only bicycles."),
+    ]
+    # LlamaIndex traces its indexing too.
+    assert len(log.skipped) == ("llamaindex" in path.name)
+    earlier = [turn.content for turn in log.answers[1].history]
+    assert earlier == ([Q, A] if "langchain" in path.name else [])
 
 
 def test_a_file_past_the_limit_is_refused_before_any_is_read(tmp_path, monkeypatch):

@@ -49,6 +49,7 @@ def test_with_no_model_references_give_verdicts_and_causes(tmp_path):
         "absent": causes.NOT_IN_PASSAGES,
     }
     assert "cannot be known" in found.graded[2].cause.evidence
+    assert not any(each.guessed for each in found.graded)
     assert [each.question.id for each in found.suspects()] == ["invented"]
     assert "No passage has “Oscar”" in found.graded[4].trace.reason
 
@@ -97,10 +98,10 @@ def test_the_observer_needs_no_reference(tmp_path):
     study = observed(tmp_path, bare)
     read = rounds(study)
     assert {id_: it.routed for id_, it in read.items() if not it.verdict.passed} == {
-        "unused": "exit",
+        "unused": "focus",
         "missed": "rewrite",
         "absent": "rewrite",
-        "invented": "exit",
+        "invented": "focus",
     }
     assert read["invented"].unbacked == ("She won an Oscar.",)
     assert "do not seem to back “She won an Oscar”" in study.trace("invented", LOGGED).reason

@@ -256,7 +256,7 @@ def _show_origin(found: Breakdown) -> None:
 def _show_logged(each: Graded, found: Breakdown) -> None:
     round_ = each.trace.rounds[0]
     if round_.evidence or not each.cause:
-        skill = f" Try {round_.routed}." if round_.routed not in (None, "exit") else ""
+        skill = f" Try {round_.routed}." if round_.routed else ""
         by = f"{round_.confidence:.0%} by {round_.verdict.gate}"
         print(visible(f"    {by}. {each.trace.reason}{skill}"))
     for id_, run in found.study.finished():

@@ -11,6 +11,7 @@ from skillrag.trace import Message, Passage
 
 Kind = Literal["retriever", "reranker", "search", "llm", "other"]
 """A `search` is a tool call or a plain span that seems to have retrieved something."""
+_UNNAMED = ("", "unknown")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def span_answer(spans: Sequence[Span], place: str, id_: str) -> LoggedAnswer:
         answer=next(filter(None, answers), ""),
         references=tuple(filter(None, [outer.reference])),
         history=next((span.history for span in [outer, *calls] if span.history), ()),
-        writer=next((call.model for call in reversed(calls) if call.model), ""),
+        writer=next((call.model for call in reversed(calls) if call.model not in _UNNAMED), ""),
         session=next((span.session for span in spans if span.session), ""),
     )
 

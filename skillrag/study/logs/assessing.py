@@ -1,10 +1,12 @@
 """From what is known of a logged answer to how suspect it is, why, and which skill to try."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 from skillrag.grading.refusals import is_refusal
 from skillrag.loop.explaining import explain
+from skillrag.loop.routers import REREADING_SKILL
 from skillrag.study.logs.overlap import Overlap
 from skillrag.trace import Round, Routing, Trace, Verdict
 
@@ -12,6 +14,7 @@ THRESHOLD = 0.5
 _MOST_LOG_ODDS = 12.0
 _QUOTED_CHARACTERS = 120
 _MOST_NAMES = 3
+_SEVERAL_STEPS = re.compile(r"\b(?:of the|whose|that|who|which|and|or)\b|['’]s\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ def assessed(trace: Trace, weights: Weights | None = None) -> Trace:
     round_ = replace(round_, verdict=Verdict(confidence, THRESHOLD, "observer"))
     reason = _diagnosis(trace.question, round_)
     return replace(
-        trace, reason=reason, rounds=(replace(round_, routing=_routing(round_, reason)),)
+        trace,
+        reason=reason,
+        rounds=(replace(round_, routing=_routing(trace.question, round_, reason)),),
     )
 
 
@@ -108,15 +113,18 @@ def _diagnosis(question: str, round_: Round) -> str:
     return f"{held}{', but do' if is_enough else '. They do'} not seem to back {claim}."
 
 
-def _routing(round_: Round, diagnosis: str) -> Routing | None:
-    """No search mends an answer that had all its evidence, so that one gets `exit`."""
+def _routing(question: str, round_: Round, diagnosis: str) -> Routing | None:
+    """A rule over the state of the evidence, where something is amiss."""
     evidence = round_.evidence
     assert evidence is not None
     if round_.verdict.passed and evidence.likeliest == "enough":
         return None
-    scores = {"rewrite": evidence.none, "focus": evidence.partial, "exit": evidence.enough}
-    skill = {"none": "rewrite", "partial": "focus", "enough": "exit"}[evidence.likeliest]
-    return Routing("observer", skill, scores, diagnosis)
+    for_a_part = "decompose" if _SEVERAL_STEPS.search(question, 1) else "focus"
+    skills = {"none": "rewrite", "partial": for_a_part, "enough": REREADING_SKILL}
+    scores: dict[str, float] = {}
+    for state, skill in skills.items():
+        scores[skill] = scores.get(skill, 0.0) + getattr(evidence, state)
+    return Routing("observer", skills[evidence.likeliest], scores, diagnosis)
 
 
 def _log_odds(probability: float) -> float:

@@ -27,6 +27,7 @@ def fork_logged(
     runtime: Runtime, trace: Trace, fork: Fork, collection: Collection, settings: Settings
 ) -> Generator[Event, None, None]:
     """As `Runtime.fork`, with any model: no hidden state of the logged round is used."""
+    runtime = _local(runtime)
     pipeline = runtime.pipeline(collection, settings)
     return stream(runtime.model, _forked(pipeline, trace, fork, uuid.uuid4().hex[:12]))
 
@@ -41,6 +42,7 @@ def try_skills(
     limit: int | None = None,
 ) -> None:
     """Each skill on each answer that is wrong, or is suspect and not known to be right."""
+    runtime = _local(runtime)
     pipeline = runtime.pipeline(collection, settings, report)
     runs = {skill: run for run, skill in FORCED_RUNS.items()}
 
@@ -67,12 +69,17 @@ def try_skills(
         run_and_store(study, runtime.model, programs, run_of, stopped, show)
 
 
+def _local(runtime: Runtime) -> Runtime:
+    """Logged text is never sent to an endpoint, even one that writes this app's other answers."""
+    return runtime.with_writer(None)
+
+
 def _forked(pipeline: Pipeline, trace: Trace, fork: Fork, trace_id: str) -> Program[Trace]:
+    passages = tuple(_fitted(pipeline, passage) for passage in trace.rounds[0].passages)
+    # The other system's prompt is not known, and a skill that reads the passages again needs one.
+    asked = pipeline.prompts.answer(trace.question, passages[: pipeline.settings.max_passages], ())
     first = replace(
-        trace.rounds[0],
-        passages=tuple(_fitted(pipeline, passage) for passage in trace.rounds[0].passages),
-        states=None,
-        check_states=None,
+        trace.rounds[0], passages=passages, prompt=asked.messages, states=None, check_states=None
     )
     # As `single`, it ends after the forked round.
     start = replace(trace, method="single", rounds=(first, *trace.rounds[1:]))
@@ -87,16 +94,14 @@ def _as_logged(program: Program[Trace], logged: Trace, fork: Fork) -> Program[Tr
     if fork.round:
         # The fork's answer is its last attempt's: the observer's confidence is not the gate's.
         last = trace.rounds[-1]
+        first = replace(trace.rounds[0], passages=logged.rounds[0].passages, prompt=())
         trace = replace(
             trace,
             method=LOGGED,
             writer=logged.writer,
             answer=last.answer,
             citation=cite(last.answer, f"{trace.question} {last.text}", last.passages),
-            rounds=(
-                replace(trace.rounds[0], passages=logged.rounds[0].passages),
-                *trace.rounds[1:],
-            ),
+            rounds=(first, *trace.rounds[1:]),
         )
     yield Finished(trace)
     return trace

@@ -99,7 +99,7 @@ def add_step(views: DataViews) -> None:
         def work(runtime: Runtime, report: Report, stopped: Callable[[], bool]) -> None:
             if (wanted := observer_for(study)) != runtime.model.info.name:
                 runtime = Runtime.load(wanted, study.setup.precision or None, report)
-            observing.observe_study(study, runtime.model, report, stopped)
+            observing.observe_study(study, runtime.with_writer(None).model, report, stopped)
 
         service.start_study(key, work)
 

@@ -1,0 +1,1 @@
+"""How well the observer agrees with people."""
