@@ -1,20 +1,14 @@
-"""Runs and progress, as a terminal shows them while they happen."""
+"""A run, as a terminal shows it while it happens."""
 
 import re
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
-
-from tqdm import tqdm
+from collections.abc import Iterable
 
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing
 from skillrag.loop.explaining import explain
-from skillrag.tasks import Progress, Report
+from skillrag.tasks import progress_bar as progress_bar
 from skillrag.trace import Note, Round, Routing, Search, Trace
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_LOG_INTERVAL_SECONDS = 10
 
 
 def visible(text: str) -> str:
@@ -22,42 +16,7 @@ def visible(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Report]:
-    """A bar with time left on standard error, begun afresh for each kind of work."""
-    bar: Any = None
-    doing = ""
-
-    def report(progress: Progress) -> None:
-        nonlocal bar, doing
-        if bar is not None and (progress.doing != doing or not progress.total):
-            bar.close()
-            bar = None
-        if not progress.total and progress.doing != doing:
-            print(progress.doing, file=sys.stderr)
-        elif progress.total and bar is None:
-            bar = tqdm(
-                desc=progress.doing,
-                total=progress.total,
-                initial=progress.done,
-                unit=progress.unit,
-                unit_scale=progress.unit == "B",
-                smoothing=0.05,
-                miniters=1,
-                mininterval=0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS,
-            )
-        elif bar is not None:
-            bar.update(progress.done - bar.n)
-        doing = progress.doing
-
-    try:
-        yield report
-    finally:
-        if bar is not None:
-            bar.close()
-
-
-def show_run(events: Iterable[Event], question: str = "") -> Trace:
+def show_run(events: Iterable[Event], question: str) -> Trace:
     number, streamed = 0, None
     for event in events:
         match event:
