@@ -88,7 +88,7 @@ def _try_skills(pipeline: Pipeline, into: Examples, closed: Round, failed: Round
     question, attempt = into.question, into.attempts[-1]
 
     def failure(evidence: Evidence | None) -> Failure:
-        return Failure(question.question, (closed, replace(failed, evidence=evidence)))
+        return Failure(question.question, (closed, replace(failed, evidence=evidence, backed=0.0)))
 
     def run(name: str, evidence: Evidence | None) -> Program[Round]:
         builder, repair = RoundBuilder(pipeline, (closed, failed)), SKILLS[name].repair

@@ -10,6 +10,7 @@ from skillrag.calibration.routing_labels import LabelledFailure, routing_results
 from skillrag.loop.check import Reading
 from skillrag.loop.routers import REREADING_SKILL, RoutingResults, TrainedRouter
 from skillrag.loop.signals import evidence_signals
+from skillrag.loop.skill import was_misread
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def fit_routers(
     if any(read) and (fitted := train_router(list(map(_with_reading, cases, read)))):
         diagnosis, searching = fitted
         choices["diagnosis"] = [
-            REREADING_SKILL if _is_enough(reading) else skill
+            REREADING_SKILL if reading and was_misread(reading) else skill
             for reading, skill in zip(read, searching, strict=True)
         ]
     handled = {
@@ -56,7 +57,7 @@ def fit_routers(
 
 def _labelled(failure: TriedFailure, reading: Reading | None) -> LabelledFailure:
     repaired = failure.repaired
-    if failure.reread and _is_enough(reading):
+    if failure.reread and reading and was_misread(reading):
         repaired = repaired | {REREADING_SKILL: failure.reread}
     return LabelledFailure.of(failure.question, failure.failed, repaired)
 
@@ -68,7 +69,3 @@ def _with_reading(case: Case, reading: Reading | None) -> Case:
         else evidence_signals(None, None)
     )
     return Case(case.failure, {**case.signals, **read})
-
-
-def _is_enough(reading: Reading | None) -> bool:
-    return reading is not None and reading.evidence.likeliest == "enough"

@@ -24,7 +24,9 @@ def explain(question: str, round_: Round) -> str:
         if round_.closed_book:
             return "The model is not sure enough of this from memory."
         return "No passage matched the search, so the model had nothing to read."
-    state = round_.evidence.likeliest if round_.evidence else None
+    # Without probes the evidence is one bare Yes or No, which says no more than the gate did.
+    probed = round_.evidence if round_.verdict.gate != "check turn" else None
+    state = probed.likeliest if probed else None
     held, lacking = _subjects(question, round_)
     answer = _of_the_answer(question, round_)
     if state == "enough":
@@ -37,7 +39,7 @@ def explain(question: str, round_: Round) -> str:
         coverage = f"mention {_listed(held, 'and')}" if held else "match the search"
     if state is None:
         return f"The passages {coverage}, {'and' if lacking else 'but'} {answer}."
-    share = "only part" if state == "partial" else "none"
+    share = "only part" if state == "partial" else "little or none"
     joined = "and" if lacking else "but"
     return f"The passages {coverage}, {joined} probably hold {share} of what the question needs."
 

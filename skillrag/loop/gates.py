@@ -14,7 +14,8 @@ from skillrag.trace import States, Verdict
 
 # Before and after retrieval, until a model is calibrated. Set on SmolLM2's train attempts.
 _TOKEN_THRESHOLDS = {True: 0.9, False: 0.88}
-_YES_THRESHOLD = 0.5
+# Models say Yes too readily. Set on train attempts of SmolLM3 and Granite.
+_YES_THRESHOLD = 0.8
 
 
 class Gate(Protocol):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from skillrag.loop.check import Reading
 from skillrag.loop.program import Program
 from skillrag.loop.round_builder import RoundBuilder
 from skillrag.trace import Message, Round
@@ -36,6 +37,10 @@ def after_failure(failed: Round, task: str) -> tuple[Message, ...]:
     return (*failed.prompt, Message("assistant", failed.text), Message("user", task))
 
 
-def was_misread(failed: Round) -> bool:
-    """The evidence was probably enough, so another search would not help."""
-    return failed.evidence is not None and failed.evidence.likeliest == "enough"
+def was_misread(attempt: Round | Reading) -> bool:
+    """The evidence is probably enough and the answer is in more doubt, so a search would not help.
+
+    Never so without probes, since one Yes then stands for both.
+    """
+    evidence, backed = attempt.evidence, attempt.backed or 0.0
+    return evidence is not None and evidence.likeliest == "enough" and backed < evidence.enough

@@ -120,7 +120,7 @@ def test_calibration_stores_probes_and_a_router_that_read_each_failure():
             next(router.route(Failure(question, (closed, *rounds)), starter.collection, v2.PROMPTS))
         return end.value.value
 
-    enough = replace(failed, evidence=Evidence(0.9, 0.1, 0), skill="rewrite")
+    enough = replace(failed, evidence=Evidence(0.9, 0.1, 0), backed=0.3, skill="rewrite")
     assert routed(failed, enough).skill == "focus"
     assert routed(failed, replace(enough, skill="focus")).skill != "focus"
 

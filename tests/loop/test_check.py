@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import pytest
 
@@ -7,7 +7,7 @@ from skillrag.loop.events import Writing
 from skillrag.loop.prompts import v2
 from skillrag.settings import Settings
 from skillrag.storage.traces import pack_trace, states_of, unpack_trace
-from skillrag.trace import Note, Passage, Round
+from skillrag.trace import Evidence, Fork, Note, Passage, Round
 from tests.scripted import LIBRARY, knows, run, runtime_of, script
 
 QUESTION = "Who directed Red Ferry?"
@@ -46,7 +46,7 @@ def test_check_states_are_stored_and_stay_out_of_json():
     assert "check_states" not in exported
 
 
-def misreading(copied):
+def misreading(copied, backed=0.2):
     usual = script(lambda _: ("Answer: no", 0.6), ["focus", "exit"])
 
     def say(request):
@@ -54,7 +54,12 @@ def misreading(copied):
             return copied
         return usual(request)
 
-    return run(say, QUESTION, checks=True, threshold=0.9).rounds[2]
+    runtime = runtime_of(say, checks=True)
+    first = run(say, QUESTION, "single", checks=True)
+    failed = replace(first.rounds[0], evidence=Evidence(0.6, 0.3, 0.1), backed=backed)
+    trace = replace(first, rounds=(failed,))
+    *_, end = runtime.fork(trace, Fork(1, skill="focus"), LIBRARY, Settings())
+    return end.trace.rounds[1]
 
 
 def test_evidence_that_was_enough_is_read_again_from_its_own_sentences():
@@ -62,6 +67,10 @@ def test_evidence_that_was_enough_is_read_again_from_its_own_sentences():
     assert again.steps == (Note("Read again", "It was directed by Oda Lind."),)
     assert [passage.id for passage in again.passages] == ["film"]
     assert again.text.startswith("It was directed by Oda Lind.")
+
+
+def test_one_yes_for_both_evidence_and_answer_is_no_reason_to_read_again():
+    assert misreading("It was directed by Oda Lind.", backed=0.6).steps[0].label != "Read again"
 
 
 def test_a_second_reading_that_copies_nothing_is_malformed_and_keeps_the_evidence():

@@ -20,7 +20,7 @@ def failed(question, answer):
         ("Oslo", None, "but not “director” or “college”, and the answer “Oslo” is not stated"),
         ("Oda Lind", None, "the answer “Oda Lind”, taken from “Red Ferry”, may not be"),
         ("Oda Lind", PARTIAL, "mention “Red Ferry” but not “director” or “college”, and probably"),
-        ("Oda Lind", NONE, "probably hold none of what the question needs."),
+        ("Oda Lind", NONE, "probably hold little or none of what the question needs."),
         ("Oslo", ENOUGH, "probably hold what is needed, but the answer “Oslo” is not stated"),
         ("I don't know", ENOUGH, "but the model gave no answer."),
     ],
