@@ -29,7 +29,8 @@ def near_miss(question: str, passages: list[str], answer: str, seed: str) -> tup
                 changes.setdefault(kind, []).append(answer.replace(sentence, changed, 1))
     if not changes:
         return None
-    kind = random.choice(sorted(changes))
+    # Few answers have a number, so those that do are all used for that.
+    kind = "number" if "number" in changes else random.choice(sorted(changes))
     return kind, random.choice(changes[kind])
 
 
