@@ -5,11 +5,11 @@ from typing import Any
 
 from skillrag import intervals
 from skillrag.diagnosis.advice import Advice, advise
-from skillrag.diagnosis.breakdown import Breakdown, Graded
+from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
 from skillrag.grading.verdicts import declined, ended_right
 from skillrag.study.logs.importing import writers_of
 from skillrag.study.marks import marked_questions_of
-from skillrag.study.store import methods_of
+from skillrag.study.store import Study, methods_of
 from skillrag.tasks import Report, silent
 from skillrag.trace import LOGGED, Estimate
 
@@ -90,8 +90,9 @@ class Summary:
         }
 
 
-def summarise(found: Breakdown, report: Report = silent) -> Summary:
-    study = found.study
+def summarise(study: Study, report: Report = silent) -> Summary:
+    """Of its fullest method, which is also the one on its map."""
+    found = breakdown(study, None, report)
     questions = {each.id: each for each in marked_questions_of(study)}
 
     def share_right(method: str) -> Estimate | None:

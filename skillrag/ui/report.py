@@ -10,6 +10,7 @@ from skillrag.analysis.maps.study_maps import study_map
 from skillrag.analysis.summary import Summary, percent
 from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
+from skillrag.loop.methods import METHODS
 from skillrag.ui.display.palette import NEUTRAL, PALE, STYLES
 from skillrag.ui.display.rendering import render
 
@@ -28,6 +29,7 @@ def report_html(summary: Summary) -> str:
         summary=summary,
         found=summary.found,
         rules=CAUSES,
+        methods=METHODS,
         percent=percent,
         groups=groups,
         why_no_map=why_no_map,

@@ -14,7 +14,7 @@ from skillrag.errors import SkillRagError
 from skillrag.grading.refusals import REFUSAL
 from skillrag.retrieval import encoders
 from skillrag.settings import Settings
-from skillrag.study.marks import marks_of
+from skillrag.study.marks import mark_answer, marked_questions_of, marks_of
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_names
 from skillrag.trace import Question
@@ -89,6 +89,13 @@ def click(page, name):
     page.locator("#your-data").get_by_role("button", name=name).first.click()
 
 
+def step(page, title):
+    """Goes to a step, and waits for it: its buttons may share their names with the last one's."""
+    button = page.locator(".sd-steps button", has=page.get_by_text(title, exact=True))
+    button.click()
+    expect(button).to_have_attribute("aria-current", "step")
+
+
 def choose(page, button, path):
     with page.expect_file_chooser() as chooser:
         click(page, button)
@@ -122,7 +129,7 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
     expect(tab.locator(".sd-questions")).to_contain_text("handbook/boiler.pdf, page 1")
 
     click(page, "Next: Retrieval")
-    click(page, "Compare BM25 and links")
+    click(page, "Compare keyword searches")
     expect(tab.locator(".sd-comparison tr", has_text="links")).to_contain_text("0.75")
 
     click(page, "Next: Study")
@@ -130,7 +137,7 @@ def test_from_a_mixed_folder_and_a_spreadsheet_to_the_breakdown_and_the_map(page
     page.get_by_role("option", name="links").click()
     tab.get_by_label("Files (all if empty)").click()
     expect(page.get_by_role("option", name="handbook/leave.md")).to_be_visible()
-    tab.get_by_label("Gate threshold").fill("0.9")
+    tab.get_by_label("Confidence needed to answer").fill("0.9")
     click(page, "Run the study")
     expect(tab.locator(".sd-study")).to_contain_text("20 of 20 questions")
     setup = Study.open("office-1").note("setup")
@@ -185,7 +192,7 @@ def test_files_are_updated_and_removed_and_bad_input_is_named(page, tmp_path):
     (tmp_path / "q.csv").write_text("colour,size\nred,3\n")
     choose(page, "Choose a file", tmp_path / "q.csv")
     expect(page.locator("#data-steps [role=alert]")).to_contain_text("Cannot read q.csv")
-    click(page, "Run the model")
+    step(page, "Study")
     click(page, "Run the study")
     expect(page.locator("#data-steps [role=alert]")).to_have_text("Add questions first, in step 2.")
 
@@ -205,23 +212,47 @@ def test_a_study_and_its_collection_are_deleted_and_every_list_follows(page, run
     page.get_by_role("option", name="my-documents").click()
     page.get_by_role("tab", name="Your data").click()
 
-    click(page, "Run the model")
+    step(page, "Study")
     click(page, "See why answers failed")
     expect(page.locator("#study input")).to_have_value("old")
-    click(page, "Run the model")
+    step(page, "Study")
     page.once("dialog", lambda dialog: dialog.dismiss())
     click(page, "Delete the study old")
     page.on("dialog", lambda dialog: dialog.accept())
     click(page, "Delete the study old")
     expect(tab.locator(".sd-study")).to_have_count(0)
     expect(page.locator("#study input")).to_have_value("starter")
-    click(page, "Documents")
+    step(page, "Documents")
     click(page, "Delete my-documents")
     expect(tab.locator(".sd-files")).to_have_count(0)
     assert study_names() == collection_names() == ["starter"]
     page.get_by_role("tab", name="Ask").click()
     expect(asked).to_have_value("starter")
     expect(page.locator(".toast-body")).to_have_count(0)
+
+
+def test_a_new_collection_has_neither_the_marks_nor_the_studies_of_a_deleted_namesake(
+    page, runtime, tmp_path
+):
+    tab, question = page.locator("#your-data"), Question("q", "Which words?")
+    (tmp_path / "a.txt").write_text("Some words.")
+    choose(page, "Choose files", tmp_path / "a.txt")
+    expect(tab.locator(".sd-chunk")).to_contain_text("Some words.")
+    run_study(runtime, "old", [question], open_collection("my-documents"), ["skill"], Settings())
+    mark_answer("my-documents", question.question, "Some", True)
+    step(page, "Questions")
+    expect(tab.locator("#data-questions button")).to_have_text(["your marks (1)", "old"])
+
+    step(page, "Documents")
+    page.on("dialog", lambda dialog: dialog.accept())
+    click(page, "Delete my-documents")
+    expect(tab.locator(".sd-files")).to_have_count(0)
+    choose(page, "Choose files", tmp_path / "a.txt")
+    expect(tab.locator(".sd-chunk")).to_contain_text("Some words.")
+    step(page, "Questions")
+    expect(tab.locator("#data-questions button")).to_have_count(0)
+    assert marks_of("my-documents") == []
+    assert [each.answers for each in marked_questions_of(Study.open("old"))] == [("Some",)]
 
 
 def test_pasted_questions_run_stop_and_resume_while_a_live_one_is_answered(page, runtime):
@@ -232,7 +263,7 @@ def test_pasted_questions_run_stop_and_resume_while_a_live_one_is_answered(page,
     tab.get_by_label("Or paste").fill("\n".join(f"Who made kettle {n}?" for n in range(80)))
     click(page, "Use these questions")
     expect(tab).to_contain_text("Without an answer, a study still shows the route")
-    click(page, "Run the model")
+    step(page, "Study")
     runtime.model.pause = 0.05
     click(page, "Run the study")
     expect(tab.locator(".sd-progress")).to_contain_text("of 80 questions")
@@ -261,10 +292,10 @@ def test_the_shipped_study_has_a_breakdown_and_encoders_on_request(page, monkeyp
 
     monkeypatch.setattr(encoders, "encoder", missing)
     monkeypatch.setattr(encoders, "reranker", lambda *_: Reranker())
-    click(page, "Why it failed")
+    step(page, "Why it failed")
     wrong = len(study_causes(Study.open("starter")))
     expect(page.locator(".sd-causes h3")).to_contain_text(f"of {wrong} wrong answers")
     expect(page.locator(".sd-advice .sd-card").first).to_contain_text("of these")
-    click(page, "Try dense, hybrid and reranking")
+    click(page, "Measure searching by meaning too")
     expect(page.locator(".sd-advice")).to_contain_text("reranking finds the support for")
     expect(page.locator(".sd-advice [role=alert]").first).to_contain_text("cannot be downloaded")

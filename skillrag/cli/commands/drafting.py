@@ -5,17 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from skillrag.cli.arguments import (
-    TIMEOUT_SECONDS,
-    Commands,
-    add_collection,
-    add_writer_flags,
-    count,
-)
+from skillrag.cli.arguments import Commands, add_collection, add_writer_flags, count
 from skillrag.cli.loading import runtime_from
 from skillrag.cli.terminal import progress_bar, visible
 from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
+from skillrag.retrieval.addresses import TIMEOUT_SECONDS
 from skillrag.settings import DEVICES, PRECISIONS
 from skillrag.study.drafting.drafter import draft_questions
 from skillrag.study.drafting.saving import question_lines, question_row

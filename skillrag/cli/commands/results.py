@@ -16,7 +16,6 @@ from skillrag.cli.ready import note
 from skillrag.cli.report_text import show_report
 from skillrag.cli.summary_text import show_summary
 from skillrag.cli.terminal import progress_bar, visible
-from skillrag.diagnosis.breakdown import breakdown
 from skillrag.diagnosis.export import exported_study
 from skillrag.errors import SkillRagError
 from skillrag.grading import scoring
@@ -71,7 +70,7 @@ def _summarise(study: Study, html: Path | None) -> Summary:
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise SkillRagError(f"Cannot write {html}: name a file in a folder that exists.")
     with progress_bar() as progress:
-        summary = summarise(breakdown(study, None, progress), progress)
+        summary = summarise(study, progress)
     show_summary(summary)
     if html:
         from skillrag.ui.report import report_html

@@ -9,6 +9,7 @@ function worthSending(action, name, size) {
     // The passages in a BEIR folder can be gigabytes, and are not read as questions.
     return !name.includes("/corpus.") && size <= Math.max(...Object.values(limits));
   }
+  if (action === "add_logs") return size <= Math.max(...Object.values(limits));
   const suffix = name.toLowerCase().replace(/\.gz$/, "").match(/\.[^./]*$/)?.[0];
   return suffix in limits && size <= limits[suffix];
 }
@@ -69,11 +70,17 @@ element.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (button?.dataset.pick) return pick(button);
   const { action, reveal } = button?.dataset ?? {};
-  if (action === "go") document.querySelector(".sd-steps").scrollIntoView({ block: "nearest" });
+  if (action === "go" || action === "try_advice") document.querySelector(".sd-steps").scrollIntoView({ block: "nearest" });
   const target = reveal && element.querySelector(reveal);
   if (target && target.getBoundingClientRect().top > innerHeight - 160) {
     target.scrollIntoView({ behavior: "smooth", block: "start" });
   }
+});
+
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { submit: action, key } = event.target.dataset;
+  send({ action, key, ...Object.fromEntries(new FormData(event.target)) });
 });
 
 for (const kind of ["dragover", "dragleave", "drop"]) {
@@ -92,10 +99,13 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
 }
 
 if (element.closest("#data-steps")) {
+  // The server keeps this browser tab's steps under the key, which outlasts a reload.
+  const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
+  const key = (sessionStorage.skillragData ??= bytes.map((it) => it.toString(16).padStart(2, "0")).join(""));
   // Its width comes and goes with the tab, and unlike visibility does not follow scrolling.
   let shown = false;
   new ResizeObserver(() => {
-    if (element.offsetWidth && !shown) send({ action: "look" });
+    if (element.offsetWidth && !shown) send({ action: "look", key });
     shown = element.offsetWidth > 0;
   }).observe(element);
   watch("value", () => element.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" }));

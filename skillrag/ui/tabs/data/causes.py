@@ -1,40 +1,74 @@
-"""Step 5: the study's wrong answers by cause, what to change, and the questions behind both."""
+"""The step for a study's wrong answers by cause, what to change, and the questions behind both."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 import gradio as gr
 
+from skillrag.analysis.summary import summarise
 from skillrag.corpus.store import open_collection
+from skillrag.diagnosis import causes
 from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
 from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
 from skillrag.diagnosis.causes import CAUSES
 from skillrag.errors import SkillRagError
-from skillrag.loop.methods import METHODS
+from skillrag.loop.runtime import Runtime
 from skillrag.settings import check_choice
+from skillrag.study.logs.importing import writers_of
 from skillrag.study.marks import mark_run, marks_version
-from skillrag.study.store import Study, methods_of
+from skillrag.study.store import READABLE, Study, methods_of
 from skillrag.tasks import Task
 from skillrag.ui.display.rendering import render
+from skillrag.ui.report import report_html
 from skillrag.ui.shared.context import RunToOpen
+from skillrag.ui.tabs.data.plans import start_trial, trial_name
 from skillrag.ui.tabs.data.state import DataTabState
 from skillrag.ui.tabs.data.views import DataViews, Updates, paged
 
 _SHOWN = 8
-_TO_MARK = ("cannot tell", "not judged")
+_TO_MARK = ("suspect", "cannot tell", "not judged")
+_STAGES = {
+    "Your documents": (causes.NOT_IN_COLLECTION, causes.SPLIT),
+    "The search": (causes.NOT_IN_PASSAGES, causes.MISSED, causes.NEVER_RETRIEVED, causes.BELOW_CUT),
+    "The prompt and the model": (causes.DROPPED, causes.NOT_USED),
+}
+_LAST_STAGE = "Deciding when to answer"
 
 
 def add_step(views: DataViews) -> None:
     context = views.context
-    views.view("causes", "causes", _causes)
+    views.view("causes", "causes", lambda state: _causes(state, context.service.runtime))
 
     def open_trajectory(state: DataTabState, *, key: str) -> Updates:
         found = _on_show(state)
         trace = found.study.trace(key, found.run)
         return {context.opened: RunToOpen(found.study.name, trace.id, found.run)}
 
+    def try_advice(state: DataTabState, *, key: str) -> None:
+        found, service = _on_show(state), context.service
+        changes = next((it.settings for it in state.advice if it.change == key), None)
+        if not changes:
+            raise SkillRagError("That advice is no longer on show.")
+        # The second click of a double click finds it running.
+        if not ((task := state.tasks.get("trial")) and task.running):
+            name = trial_name(found.study, changes)
+            task = start_trial(service, found.study, found.run, name, changes)
+            state.started = state.tasks["trial"] = task
+            state.compared = {"before": (found.study.name, found.run), "after": (name, found.run)}
+        state.step, state.change_shown, state.pair_shown = "compare", "", ""
+
+    def collect_report(state: DataTabState) -> Updates:
+        if (task := state.tasks.get("report")) and task.result:
+            del state.tasks["report"]
+            return views.download(f"{task.subject}-report.html", task.result)
+        return None
+
+    views.before_drawing(collect_report)
     views.actions(
+        try_advice=try_advice,
+        report=_write_report,
         open=open_trajectory,
         atlas=lambda *_: {context.tabs: gr.Tabs(selected="atlas")},
         method=_choose_method,
@@ -47,8 +81,23 @@ def add_step(views: DataViews) -> None:
     )
 
 
+def version_of(study: Study) -> object:
+    """Changes with whatever a verdict or a cause rests on."""
+    name, digest = study.setup.collection, None
+    with suppress(SkillRagError):
+        digest = open_collection(name).digest
+    return len(study.finished()), study.revision(), name, marks_version(name), digest
+
+
+def _write_report(state: DataTabState) -> None:
+    study = _on_show(state).study
+    if not ((task := state.tasks.get("report")) and task.running):
+        doing = "Writing the report. Its map can take half a minute"
+        state.start("report", study.name, doing, lambda _: report_html(summarise(study)))
+
+
 def _choose_method(state: DataTabState, *, key: str) -> None:
-    check_choice("method", key, METHODS)
+    check_choice("method", key, READABLE)
     state.run, state.first["answers"], state.reviewed = key, 0, {}
 
 
@@ -102,7 +151,7 @@ def _on_show(state: DataTabState) -> Breakdown:
     return state.breakdown
 
 
-def _causes(state: DataTabState) -> str:
+def _causes(state: DataTabState, runtime: Runtime | None) -> str:
     study = Study.open(state.study)
     methods = methods_of(study)
     run = state.run if state.run in methods else next(iter(methods), None)
@@ -122,7 +171,7 @@ def _causes(state: DataTabState) -> str:
     busy = next((each for each in (encoding, advising) if each and each.running), None)
     encoded = encoding.result if encoding else None
     advice, notices = encoded or (advising.result or [], [])
-    groups = _groups(found, advice)
+    state.advice, groups = advice, _groups(found, advice)
     counts = found.counts()
     if state.group not in groups:
         first = [max(counts, key=counts.__getitem__), *_TO_MARK]
@@ -133,6 +182,10 @@ def _causes(state: DataTabState) -> str:
         methods=methods,
         rules=CAUSES,
         counts=counts,
+        writers=writers_of(study),
+        stages=_by_stage(counts),
+        other_model=runtime and runtime.model.info.revision != study.setup.weights,
+        reporting=state.task("report", study.name),
         commonest=found.commonest(),
         to_review=_to_review(state, groups[state.group]) if state.group in _TO_MARK else None,
         can_undo=bool(state.reviewed),
@@ -146,11 +199,15 @@ def _causes(state: DataTabState) -> str:
     )
 
 
+def _by_stage(names: Iterable[str]) -> dict[str, list[str]]:
+    stages: dict[str, list[str]] = {stage: [] for stage in (*_STAGES, _LAST_STAGE)}
+    for name in names:
+        stages[next((it for it in _STAGES if name in _STAGES[it]), _LAST_STAGE)].append(name)
+    return stages
+
+
 def _grading(state: DataTabState, study: Study, run: str | None) -> Task[Breakdown]:
-    name, digest = study.setup.collection, None
-    with suppress(SkillRagError):
-        digest = open_collection(name).digest
-    subject = (study.name, run, len(study.finished()), marks_version(name), digest)
+    subject = (study.name, run, version_of(study))
     task = state.tasks.get("breakdown")
     # A running study changes all the time, so one grading of it ends before the next begins.
     if task and task.subject[:2] == subject[:2] and (task.running or task.subject == subject):
@@ -170,6 +227,7 @@ def _groups(found: Breakdown, advice: list[Advice]) -> dict[str, list[Graded]]:
     return (
         {name: found.caused_by(name) for name in CAUSES}
         | {"right": found.judged(True), "wrong": found.judged(False)}
+        | {"suspect": found.suspects()}
         | {"cannot tell": [each for each in found.graded if each.judgement.cannot_tell]}
         | {"not judged": [each for each in found.judged(None) if not each.judgement.cannot_tell]}
         | {each.change: [by_id[id_] for id_ in each.helped] for each in advice}

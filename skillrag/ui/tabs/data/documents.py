@@ -1,4 +1,4 @@
-"""Step 1: name a collection, add files to it, and see how they were cut up."""
+"""The step to name a collection, add files to it, and see how they were cut up."""
 
 from contextlib import suppress
 from dataclasses import astuple
@@ -6,13 +6,14 @@ from functools import partial
 
 import gradio as gr
 
-from skillrag.corpus.store import collection_names, delete_collection, open_collection
+from skillrag.corpus.store import collection_names, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.ingest import limits
 from skillrag.ingest.chunks import DEFAULT_CHUNKING, Chunking
 from skillrag.retrieval.language import language_notice
 from skillrag.settings import checked_question
 from skillrag.storage.home import STARTER, checked_name
+from skillrag.study.deleting import delete_and_set_aside
 from skillrag.ui.display.rendering import render
 from skillrag.ui.tabs.data import uploads
 from skillrag.ui.tabs.data.state import DataTabState
@@ -43,7 +44,7 @@ def add_step(views: DataViews) -> None:
             views.view("chunks", "documents", _chunks)
 
     def choose(state: DataTabState, *, key: str) -> Updates:
-        state.name = checked_name(key, "collection")
+        state.typed_name = checked_name(key, "collection")
         return {views.name: state.name}
 
     def browse(state: DataTabState, *, key: str) -> Updates:
@@ -126,8 +127,9 @@ def _remove(state: DataTabState, *, key: str) -> None:
 
 def _delete(state: DataTabState, *, key: str) -> None:
     state.check_idle("index")
-    delete_collection(key)
+    delete_and_set_aside(key)
     state.tasks.pop("index", None)
+    state.ran, state.requested = "", (None, "")
 
 
 def _search(state: DataTabState, query: str | None) -> None:

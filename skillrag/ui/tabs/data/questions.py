@@ -1,4 +1,4 @@
-"""Step 2: the questions, from a file, pasted, or taken from marks or an earlier study."""
+"""The step for questions: from a file, pasted, drafted, or taken from marks or an earlier study."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,12 @@ from skillrag.corpus.collection import Collection
 from skillrag.datasets import starter
 from skillrag.ingest.questions import pasted_questions
 from skillrag.storage.home import STARTER
+from skillrag.study.drafting.drafter import MODEL_WRITTEN, MOST
 from skillrag.study.marks import marked_questions, with_marks
 from skillrag.study.store import Study
 from skillrag.trace import Question
 from skillrag.ui.display.rendering import render
+from skillrag.ui.tabs.data import editing
 from skillrag.ui.tabs.data.plans import study_progress
 from skillrag.ui.tabs.data.state import DataTabState
 from skillrag.ui.tabs.data.uploads import Upload, questions_in
@@ -22,18 +24,16 @@ _SHOWN = 10
 
 def add_step(views: DataViews) -> None:
     with gr.Row(equal_height=True):
-        with gr.Column(min_width=300):
+        with gr.Column(min_width=280):
             views.html("drop-questions", render("data/drop_questions"))
-        with gr.Column(min_width=300):
-            pasted = gr.Textbox(
-                label="Or paste questions, one a line",
-                placeholder="Or two columns from a spreadsheet: question and answer",
-                lines=4,
-                max_lines=8,
-            )
+        with gr.Column(min_width=280):
+            views.pasted.render()
             use = gr.Button("Use these questions", size="md", scale=0)
+        with gr.Column(min_width=280, elem_id="data-drafting"):
+            views.view("draft", "questions", _drafting)
+    editing.add_actions(views)
     views.view("questions", "questions", _preview)
-    views.on(use.click, _paste, pasted)
+    views.on(use.click, _paste, views.pasted)
     views.actions(
         add_questions=_upload,
         marked_questions=_from_marks,
@@ -77,8 +77,12 @@ def _from_study(state: DataTabState, *, key: str) -> None:
 def _take(
     state: DataTabState, questions: list[Question], origin: str, unread: Sequence[str] = ()
 ) -> None:
-    state.unread = list(unread)
+    state.unread, state.dropped, state.editing, state.drafted = list(unread), [], "", ""
     state.questions, state.origin, state.first["questions"] = questions, origin, 0
+
+
+def _drafting(state: DataTabState) -> str:
+    return render("data/draft", task=state.tasks.get("draft"), most=MOST)
 
 
 def _preview(state: DataTabState) -> str:
@@ -90,7 +94,10 @@ def _preview(state: DataTabState) -> str:
         "data/questions",
         questions=questions,
         page=paged(state, "questions", questions, _SHOWN),
-        collection=collection,
+        state=state,
+        given={each.id: each for each in state.questions},
+        drafts=(MODEL_WRITTEN, editing.EDITED),
+        collection=None if collection is state.external else collection,
         notices=[*state.unread, *notices],
         marked=len(marked_questions(state.name)),
         studies=[STARTER] * (state.name == STARTER) + studies,

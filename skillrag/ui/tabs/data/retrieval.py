@@ -1,4 +1,4 @@
-"""Step 3: which retriever finds the known support, with no language model."""
+"""The step that says which retriever finds the known support, with no language model."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,12 +18,16 @@ from skillrag.ui.tabs.data.views import DataViews
 def add_step(views: DataViews) -> None:
     start = views.context.settings
     with gr.Row(equal_height=True):
-        k = gr.Slider(1, MAX_K, start.k, step=1, label="Passages taken (k)", min_width=240)
+        k = gr.Slider(
+            1, MAX_K, start.k, step=1, label="Passages taken from each search", min_width=240
+        )
         encoders = list(dict.fromkeys([*ENCODERS, start.encoder]))
-        encoder = gr.Radio(encoders, value=start.encoder, label="Encoder", min_width=240)
+        encoder = gr.Radio(
+            encoders, value=start.encoder, label="Language, for searches by meaning", min_width=240
+        )
         with gr.Column(min_width=240):
-            quick = gr.Button("Compare BM25 and links", variant="primary", size="md")
-            full = gr.Button("Also dense, hybrid and reranking", size="md")
+            quick = gr.Button("Compare keyword searches", variant="primary", size="md")
+            full = gr.Button("Also search by meaning", size="md")
     views.view("comparison", "retrieval", _table)
 
     def compare(state: DataTabState, k: int, encoder: str, retrievers: tuple[str, ...]) -> None:

@@ -1,4 +1,4 @@
-"""Step 4: run the questions through the model, in the background."""
+"""The step that runs the questions through the model, in the background."""
 
 from dataclasses import replace
 from itertools import count
@@ -14,7 +14,14 @@ from skillrag.study.store import Study, delete_study, study_names
 from skillrag.tasks import Task
 from skillrag.ui.display.rendering import render
 from skillrag.ui.shared.settings_form import SettingsForm
-from skillrag.ui.tabs.data.plans import Plan, resume_study, start_study, study_progress
+from skillrag.ui.tabs.data.plans import (
+    DRAFTING,
+    Plan,
+    is_running,
+    resume_study,
+    start_study,
+    study_progress,
+)
 from skillrag.ui.tabs.data.questions import resolved
 from skillrag.ui.tabs.data.state import DataTabState
 from skillrag.ui.tabs.data.views import DataViews, Updates
@@ -30,16 +37,16 @@ def add_step(views: DataViews) -> None:
             scale=2,
         )
         methods = gr.CheckboxGroup(
-            list(METHODS),
+            [(method.title, key) for key, method in METHODS.items()],
             value=["skill"],
             label="Methods",
-            info="skill is Skill-RAG; the others are baselines to compare it with.",
+            info="Skill-RAG repairs its failures. Tick others to compare it with them.",
             scale=3,
             min_width=300,
         )
         try_skills = gr.Checkbox(
-            label="Try every skill",
-            info="At each first failure, to see which repair really works. Slower.",
+            label="Try every repair",
+            info="At each first failure, to see which one really works. Slower.",
             scale=2,
             elem_id="data-try-skills",
         )
@@ -49,11 +56,13 @@ def add_step(views: DataViews) -> None:
         form.collection.visible, form.method.visible = "hidden", False
         views.refresh(form.collection, "study", _chosen_collection)
         with gr.Row():
-            tokens = gr.Slider(16, 2000, start.passage_tokens, step=1, label="Tokens per passage")
+            tokens = gr.Slider(
+                16, 2000, start.passage_tokens, step=1, label="Tokens read of each passage"
+            )
             threshold = gr.Textbox(
                 "" if start.threshold is None else str(start.threshold),
-                label="Gate threshold",
-                placeholder="As calibrated, or from 0 to 1",
+                label="Confidence needed to answer",
+                placeholder="From 0 to 1; blank keeps the calibrated one",
                 max_lines=1,
             )
     run = gr.Button("Run the study", variant="primary")
@@ -62,21 +71,25 @@ def add_step(views: DataViews) -> None:
 
     def begin(state: DataTabState, *values: Any) -> None:
         collection, chosen = state.ready(), dict(zip(inputs, values, strict=True))
-        state.started = start_study(
-            service,
-            (chosen[name] or "").strip() or _free_name(state.name),
-            resolved(state, collection)[0],
-            collection,
-            Plan(tuple(chosen[methods]), bool(chosen[try_skills])),
-            replace(
-                form.settings(chosen),
-                passage_tokens=chosen[tokens],
-                threshold=_threshold(chosen[threshold]),
-            ),
+        plan = Plan(tuple(chosen[methods]), bool(chosen[try_skills]))
+        settings = replace(
+            form.settings(chosen),
+            passage_tokens=chosen[tokens],
+            threshold=_threshold(chosen[threshold]),
         )
+        # The same request again, as from a double click, means the same study.
+        model = service.runtime and service.runtime.fingerprint
+        request = state.questions, state.name, collection.digest, plan, settings, model
+        earlier = state.requested[1] if state.requested[0] == request else ""
+        study = (chosen[name] or "").strip() or earlier or _free_name(state.name or "pipeline")
+        if not is_running(service, study):
+            questions = resolved(state, collection)[0]
+            state.started = start_study(service, study, questions, collection, plan, settings)
+            state.requested = request, study
 
     def resume(state: DataTabState, *, key: str) -> None:
-        state.started = resume_study(service, key)
+        if not is_running(service, key):
+            state.started = resume_study(service, key)
 
     def show(state: DataTabState, *, key: str) -> Updates:
         state.step = "causes"
@@ -85,7 +98,8 @@ def add_step(views: DataViews) -> None:
     def delete(state: DataTabState, *, key: str) -> Updates:
         delete_study(key)
         # The next study may well take its name.
-        state.tasks.pop("breakdown", None)
+        for kind in ("breakdown", "difference", "trial"):
+            state.tasks.pop(kind, None)
         state.breakdown = None
         state.ran = "" if state.ran == key else state.ran
         return views.show_study(state, STARTER if state.study == key else state.study)
@@ -117,5 +131,6 @@ def _free_name(collection: str) -> str:
 
 
 def _studies(state: DataTabState, run: Task[object] | None) -> str:
+    run = None if run and run.subject == DRAFTING else run
     ready = bool(state.collection() and state.questions)
     return render("data/studies", state=state, run=run, studies=study_progress(), ready=ready)

@@ -1,12 +1,11 @@
 """How the steps reach the page: an event changes the tab's state, and the views follow it."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from threading import Lock
 from time import monotonic
 from typing import Any, Generic, TypeVar
-from weakref import WeakKeyDictionary
 
 import gradio as gr
 
@@ -17,6 +16,7 @@ from skillrag.ui import bridge
 from skillrag.ui.bridge import ACTION, Handler
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.shared.context import AppContext
+from skillrag.ui.shared.memory import Memory
 from skillrag.ui.tabs.data.state import FIRST_NAME, DataTabState
 
 Updates = dict[Any, Any] | None
@@ -25,6 +25,9 @@ _Draw = Callable[[DataTabState], object]
 _TICK_SECONDS = 0.7
 # A tick that stops the timer as work ends could overtake the reply to a quick Resume.
 _GRACE_SECONDS = 5
+# Only changes travel, so a reply that overtook an earlier one would leave a stale view for good.
+_IN_ORDER: dict[str, Any] = {"concurrency_id": "your-data", "concurrency_limit": 1}
+_SAVE = 'watch("value", () => download(props.value.name, props.value.text, "text/plain"));'
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,21 @@ class DataViews:
     def __init__(self, context: AppContext) -> None:
         self.context = context
         self.name = gr.Textbox(FIRST_NAME, label="Collection", max_lines=1, render=False)
-        self.outputs: list[Any] = [self.name, context.study, context.opened, context.tabs]
+        self.pasted = gr.Textbox(
+            label="Or paste questions, one a line",
+            placeholder="Or two columns from a spreadsheet: question and answer",
+            lines=4,
+            max_lines=8,
+            render=False,
+        )
+        shared = [context.study, context.opened, context.tabs]
+        self.outputs: list[Any] = [self.name, self.pasted, *shared]
         """Besides the views, what a handler may update."""
         self._state = gr.State(DataTabState())
-        # Not on the state, which Gradio must be able to copy.
-        self._locks: WeakKeyDictionary[DataTabState, Lock] = WeakKeyDictionary()
+        self._pages = Memory[DataTabState]()
+        script = static_text("download.js") + _SAVE
+        self._download = bridge.component({}, script, "", elem_id="data-download", render=False)
+        self._collectors: list[Callable[[DataTabState], Updates]] = []
         self._timer = gr.Timer(_TICK_SECONDS, active=False)
         self._views: list[tuple[Any, str | None, _Draw]] = []
         self._actions: dict[str, Handler] = {}
@@ -78,36 +91,56 @@ class DataViews:
         """The handler is given the state and the inputs' values."""
         self._events.append((event, handler, inputs))
 
+    def before_drawing(self, collect: Callable[[DataTabState], Updates]) -> None:
+        """`collect` takes in the result of work that has ended, whichever step is on show."""
+        self._collectors.append(collect)
+
     def connect(self) -> None:
-        outputs = [*self.outputs, self._timer, *(view[0] for view in self._views)]
+        self._download.render()
+        self.actions(look=self._look)
+        outputs = [*self.outputs, self._download, self._timer, *(view[0] for view in self._views)]
         for event in (self.name.change, self.context.study.change):
             self.on(event, lambda state: None)
         given = [self._state, self.name, self.context.study]
-        latest = ACTION | {"trigger_mode": "always_last"}
+        latest = ACTION | _IN_ORDER | {"trigger_mode": "always_last"}
         for event, handler, inputs in self._events:
             event(partial(self._handle, handler), [*given, *inputs], outputs, **latest)
-        bridge.listen(self._sources, self._actions, given, outputs, self._handle)
-        once: dict[str, Any] = ACTION | {"trigger_mode": "once"}
-        self._timer.tick(self._tick, self._state, outputs, **once)
+        self.pasted.change(_keep_pasted, [self._state, self.pasted], None, **latest)
+        bridge.listen(self._sources, self._actions, given, outputs, self._handle, **_IN_ORDER)
+        once = ACTION | _IN_ORDER | {"trigger_mode": "once"}
+        self._timer.tick(self._drawn, self._state, outputs, **once)
 
     def show_study(self, state: DataTabState, name: str) -> dict[Any, Any]:
         state.study = name
         return {self.context.study: gr.update(choices=study_names(), value=name)}
 
+    def download(self, name: str, text: str) -> dict[Any, Any]:
+        # An equal value would go unnoticed, as when the same file is asked for twice.
+        return {self._download: {"name": name, "text": text, "nonce": secrets.token_hex(4)}}
+
+    def _look(self, state: DataTabState, *, key: str = "") -> Updates:
+        """The tab has come into view: after a reload, or with marks or studies changed since."""
+        updates = None
+        if not state.page_key and (earlier := self._pages.get(key)):
+            study = state.study
+            state.carry_on_from(earlier)
+            state.study, state.problem = study, None
+            updates = {self.name: state.typed_name, self.pasted: state.pasted}
+        state.page_key = key
+        self._pages.put(key, state)
+        state.sent.clear()
+        return updates
+
     def _handle(
         self, handler: Handler, state: DataTabState, name: str, study: str, *values: Any
     ) -> Any:
-        with self._locks.setdefault(state, Lock()):
-            state.name, state.study, state.problem = str(name or "").strip(), study, None
-            try:
-                updates = handler(state, *values)
-            except SkillRagError as error:
-                updates, state.problem = None, str(error)
-            return self._drawn(state) | (updates or {})
-
-    def _tick(self, state: DataTabState) -> Any:
-        with self._locks.setdefault(state, Lock()):
-            return self._drawn(state)
+        state.typed_name, state.study, state.problem = str(name or "").strip(), study, None
+        state.external = self.context.service.access.external
+        try:
+            updates = handler(state, *values)
+        except SkillRagError as error:
+            updates, state.problem = None, str(error)
+        return self._drawn(state) | (updates or {})
 
     def _drawn(self, state: DataTabState) -> dict[Any, Any]:
         # Asked before drawing, so that work which ends meanwhile is still drawn once more.
@@ -118,6 +151,8 @@ class DataViews:
                 state.ran = state.started.subject
                 updates = self.show_study(state, state.ran)
             state.started = None
+        for collect in self._collectors:
+            updates |= collect(state) or {}
         before = dict(state.tasks)
         # The step bar comes first on the page and last here, since it sums up the others.
         for number, (component, step, value) in reversed(list(enumerate(self._views))):
@@ -126,6 +161,10 @@ class DataViews:
         if busy or state.tasks != before:
             state.refresh_until = monotonic() + _GRACE_SECONDS
         return updates | {self._timer: gr.update(active=monotonic() < state.refresh_until)}
+
+
+def _keep_pasted(state: DataTabState, text: str | None) -> None:
+    state.pasted = text or ""
 
 
 def _or_problem(draw: _Draw, state: DataTabState) -> object:
