@@ -21,6 +21,7 @@ from skillrag.settings import Settings
 from skillrag.study.running import run_study
 from skillrag.ui.page import build_page
 from skillrag.ui.server.address import Address
+from skillrag.ui.server.background_run import AWAY_SECONDS
 from skillrag.ui.server.launch import launch
 from skillrag.ui.server.model_service import ModelService
 from tests.conftest import SMALL_MODEL
@@ -119,7 +120,7 @@ def hang_ups(url):
             next(frame for frame in runs[2] if "in the queue" not in frame)
         for run in runs:
             run.close()
-        time.sleep(3)
+        time.sleep(AWAY_SECONDS + 3)
     show("from a visitor's leaving to the start of the next question", seconds)
 
 

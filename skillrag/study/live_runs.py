@@ -1,5 +1,6 @@
 """Live runs and forks, stored under ids that cannot be guessed, so that links to them work."""
 
+import re
 import secrets
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from skillrag.trace import Trace
 FORMAT = 1
 MAX_BYTES = 200 * 2**20
 _PREFIX = "kept-"
+_NUMBERED = re.compile(rf"{_PREFIX}[0-9a-f]+-([0-9]+)")
 _SCHEMA = """
 CREATE TABLE runs (serial INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, size INTEGER NOT NULL,
     digest TEXT NOT NULL, trace BLOB NOT NULL);
@@ -36,9 +38,15 @@ def is_live_run(run: str) -> bool:
     return run.startswith(_PREFIX)
 
 
-def store_live_run(trace: Trace, digest: str) -> str:
+def fork_number(run: str) -> int:
+    """The number that the fork had on the page; 0 if its id holds none."""
+    match = _NUMBERED.fullmatch(run)
+    return int(match[1]) if match else 0
+
+
+def store_live_run(trace: Trace, digest: str, number: int = 0) -> str:
     """Store a run, forgetting the oldest ones beyond `MAX_BYTES`. Returns its id."""
-    run = _PREFIX + secrets.token_hex(16)
+    run = _PREFIX + secrets.token_hex(16) + (f"-{number}" if number else "")
     packed = pack_trace(trace)
     states = {index: to_blob(it) for index, it in states_of(trace).items()}
     size = len(packed) + sum(map(len, states.values()))

@@ -7,7 +7,9 @@ import gradio as gr
 
 from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
-from skillrag.ui.display.rendering import render
+from skillrag.ui import bridge
+from skillrag.ui.display.rendering import render, static_text
+from skillrag.ui.navigation import follow_address
 from skillrag.ui.server.endpoint import add_endpoint
 from skillrag.ui.server.model_service import ModelService
 from skillrag.ui.shared.context import AppContext
@@ -32,6 +34,7 @@ _GRADIO_SETTINGS = {
     "GRADIO_ANALYTICS_MAX_EVENTS": "1",
     "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**12),
 }
+_SIGN_OUT = '<a class="sr-muted" href="logout" hidden>Sign out</a>'
 _PENDING_EVENTS = 500
 # Uploads are copied into the home at once, so Gradio's own copies are swept hourly after a day.
 _SWEEP_SECONDS = (3600, 86_400)
@@ -43,23 +46,26 @@ def build_page(service: ModelService, settings: Settings) -> gr.Blocks:
     with gr.Blocks(
         title="Skill-RAG", analytics_enabled=False, fill_width=True, delete_cache=_SWEEP_SECONDS
     ) as page:
-        with gr.Row():
+        with gr.Row(elem_id="header"):
             with gr.Column(min_width=280):
-                gr.HTML(render("header"), apply_default_css=False)
-            with gr.Column():
+                script = static_text("history.js")
+                history = bridge.component("", script, render("header"), study=STARTER)
+            with gr.Column(min_width=200):
                 panel = ModelPanel(service)
             study = gr.Dropdown(
                 service.access.study_names(),
                 value=STARTER,
                 label="Study",
                 scale=0,
-                min_width=170,
+                min_width=220,
                 elem_id="study",
             )
+            bridge.component("", static_text("sign_out.js"), _SIGN_OUT, elem_id="sign-out")
         announce_changes(study)
         opened = gr.State()
-        with gr.Tabs(elem_id="tabs") as tabs:
-            context = AppContext(page, service, settings, tabs, study, opened)
+        with gr.Tabs(elem_id="tabs", overflow_behavior="wrap") as tabs:
+            context = AppContext(page, service, settings, tabs, study, opened, history)
+            follow_address(context, ["ask", *further_tabs])
             with gr.Tab("Ask", id="ask"):
                 AskTab(context, panel)
             for name, (title, add_tab) in further_tabs.items():

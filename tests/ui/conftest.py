@@ -1,18 +1,23 @@
 import os
+import re
 import shutil
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from skillrag.settings import Settings
 from skillrag.ui.page import build_page
+from skillrag.ui.server import background_run
 from skillrag.ui.server.address import Address
 from skillrag.ui.server.launch import launch
 from skillrag.ui.server.model_service import ModelService
 from tests.ui.visitor import free_port
 
-expect.set_options(timeout=60_000)
+# A pattern and not a function, or each of the page's requests would have to wait for this process.
+_ELSEWHERE = re.compile(r"^(?!https?://127\.0\.0\.1[:/])")
+_PATIENCE_MS = 120_000
+
+expect.set_options(timeout=_PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +34,11 @@ def browser():
 
 
 @pytest.fixture
-def serve():
+def serve(monkeypatch):
     """Serve the app on loopback with a given model loader. Returns its address and its service."""
     served = []
+    # A run whose page has left must not go on into the next test.
+    monkeypatch.setattr(background_run, "AWAY_SECONDS", 0)
 
     def start(loader, access=None, password=""):
         service = ModelService(loader, access)
@@ -50,12 +57,13 @@ def new_page(serve, browser):
     """Opens an address in a new tab. No script may fail, and no request may leave the machine."""
     problems = []
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
+    context.set_default_timeout(_PATIENCE_MS)
 
     def keep_local(route):
         problems.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", keep_local)
+    context.route(_ELSEWHERE, keep_local)
     # What the page's own policy blocks never becomes a request, and counts all the same.
     context.expose_function("violated", lambda what: problems.append(what))
     context.add_init_script(

@@ -3,8 +3,10 @@ from itertools import count
 from threading import Event
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.corpus.store import index
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
@@ -30,9 +32,9 @@ def click(page, name):
 
 def test_a_real_model_answers_step_by_step(open_app, small_runtime):
     page = open_app(lambda *_: small_runtime)
-    expect(page.locator("#status")).to_contain_text("gated by token probability")
+    expect(page.locator("#status")).to_contain_text("Not calibrated")
     click(page, "Settings and model")
-    page.get_by_label("Method").click()
+    page.locator("#settings").get_by_label("Method").click()
     page.get_by_role("option", name="single").click()
     ask(page, "Who directed Perfect Blue?")
     # Checked at every frame: a small model's streaming is over between two of expect's polls.
@@ -85,7 +87,13 @@ def test_live_rounds_join_the_map_of_the_same_model(open_app):
     model = Lookalike(script(knows("never", "")))
     model.info = failure.trace.fingerprint.model
     page = open_app(lambda *_: Runtime(model, ""))
-    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    expect(page.locator("#status")).to_have_text("Ready: SmolLM2-1.7B-Instruct")
+    click(page, "Settings and model")
+    tested = benchmark_report().rows["in_domain"].gate["after"]["auroc"]
+    expect(page.locator("#gate-tested tr").nth(1).locator("td").nth(2)).to_have_text(
+        f"{tested.value:.2f} {tested.low:.2f}–{tested.high:.2f} ({tested.n} questions)"
+    )
+    expect(page.locator("#gate-trained")).to_be_hidden()
     ask(page, "Which kettle is the quietest?")
     expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
     page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count()}")
@@ -114,7 +122,9 @@ def test_stop_bad_input_and_hostile_text(open_app):
     assert [job.cancelled for job in runtime.model.jobs if job.urgent] == [True]
 
     ask(page, "  ")
-    expect(page.locator("#run [role=alert]")).to_have_text("The question is blank.")
+    expect(page.locator(".toast-body")).to_contain_text("Type a question first.")
+    expect(page.locator("#run h2")).to_have_text("Answer slowly")
+    page.locator(".toast-close").click()
     click(page, "Settings and model")
     expect(page.locator("#status .sr-working")).to_have_count(0)
     page.get_by_label("Model", exact=True).fill("<b>nope</b>")
@@ -137,7 +147,7 @@ def test_a_collection_in_another_language_gets_a_notice(open_app, tmp_path):
     page = open_app(lambda *_: Runtime(model, ""))
     click(page, "Settings and model")
     for collection, notices in {"chinese": 1, "starter": 0}.items():
-        page.get_by_label("Collection", exact=True).first.click()
+        page.locator("#settings").get_by_label("Collection", exact=True).click()
         page.get_by_role("option", name=collection).click()
         expect(page.locator("#language").get_by_text("mostly in Chinese")).to_have_count(notices)
 
@@ -156,6 +166,7 @@ def guesser():
 def test_calibration_shows_progress_stops_and_resumes(open_app):
     model = guesser()
     page = open_app(lambda *_: Runtime(model, ""))
+    click(page, "Settings and model")
     expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
     model.pause = 0.02
     click(page, "Calibrate this model")
@@ -164,7 +175,9 @@ def test_calibration_shows_progress_stops_and_resumes(open_app):
     expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
     model.pause = 0
     click(page, "Calibrate this model")
-    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    expect(page.locator("#model")).to_contain_text("has not been measured on test questions")
+    expect(page.locator("#gate-trained")).to_be_visible()
+    expect(page.locator("#gate-tested")).to_have_count(0)
 
 
 def test_one_button_calibrates_and_records_the_starter_study(open_app, monkeypatch):
@@ -185,7 +198,7 @@ def test_one_button_calibrates_and_records_the_starter_study(open_app, monkeypat
     model.pause = 0
     click(page, "Record the starter study")
     expect(page.locator("#status")).to_contain_text("Recorded: choose starter-scripted-full")
-    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    expect(page.locator("#gate-trained")).to_be_visible()
     page.get_by_label("Study", exact=True).click()
     page.get_by_role("option", name="starter-scripted-full").click()
     expect(page.locator("#map-column")).not_to_contain_text("Live runs are not placed")
@@ -193,7 +206,29 @@ def test_one_button_calibrates_and_records_the_starter_study(open_app, monkeypat
 
 def test_on_a_gpu_calibration_starts_by_itself(open_app):
     page = open_app(lambda *_: Runtime(guesser(), "", on_cuda=True))
-    expect(page.locator("#status")).to_contain_text("held-out AUROC")
+    expect(page.locator("#gate-trained")).to_be_attached()
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 800), (390, 800)])
+def test_a_run_plays_in_view_beside_the_map(open_app, width, height):
+    page = open_app(
+        lambda *_: runtime_of(script(lambda _: "Answer: so " + "slow " * 20_000), pause=1e-4)
+    )
+    page.set_viewport_size({"width": width, "height": height})
+    whole_map = page.locator("#ask-map .sr-map")
+    page.locator("#examples button", has_text="exit").click()
+    expect(page.locator("#run [data-outcome=abstained]")).to_be_in_viewport(ratio=0.98)
+    expect(whole_map).to_be_in_viewport(ratio=0.98)
+
+    card = page.locator("#run .sr-card").nth(1)
+    card.locator("h3").click()
+    expect(card.locator(".sr-passage").last).to_be_in_viewport(ratio=0.98)
+
+    ask(page, "Answer at length")
+    page.wait_for_function("document.querySelector('.sr-streaming')?.clientHeight > 800")
+    expect(page.locator("#run [data-follow]")).to_be_in_viewport()
+    expect(whole_map).to_be_in_viewport(ratio=0.98)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_the_status_line_spells_a_plural_unit_once():

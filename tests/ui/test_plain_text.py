@@ -80,7 +80,8 @@ def test_markup_from_anywhere_stays_text(open_app, runtime):
         page.get_by_label(label, exact=True).first.click()
         click(option, "option")
 
-    expect_text(page, "#status")
+    expect_text(page, "#status", FILE)
+    expect_text(page, "#model")
     choose("Study", "odd")
     page.get_by_role("button", name="Settings and model").click()
     choose("Collection", "odd")

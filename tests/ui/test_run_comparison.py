@@ -206,6 +206,14 @@ def test_the_form_says_what_stands_in_the_way(service, comparison, tmp_path, hom
     )
 
 
+def test_forks_keep_their_numbers_in_a_link(service, comparison):
+    first, *_ = [fork(comparison, query=query) for query in ("ferry", "Oda", "Lind")]
+    comparison.close(column=first.key)
+    reopened = RunComparison.open(parse_link(str(comparison.link)), service)
+    assert [column.title for column in reopened.columns] == ["Skill-RAG", "Fork 3", "Fork 2"]
+    assert fork(reopened, query="sons").title == "Fork 4"
+
+
 def test_a_run_that_cannot_be_stored_is_still_shown(service, comparison, home):
     (home / "runs.sqlite").write_bytes(b"not a database" * 100)
     branch = fork(comparison, pin=("lind",))

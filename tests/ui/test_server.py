@@ -75,16 +75,26 @@ def test_the_owners_server_answers_only_its_own_machine(serve):
         assert (refused.status_code, "--public" in refused.text) == (403, True)
 
 
-def test_the_page_asks_for_its_password(serve, new_page):
+def test_the_page_asks_for_its_password_alone_and_signs_out(serve, new_page, monkeypatch):
+    monkeypatch.setenv("SPACE_HOST", "me-app.hf.space")
     url, _ = serve(lambda *_: runtime_of(script(knows("", "yes"))), password="sesame")
     page = new_page(url)
-    page.get_by_label("username").fill("me")
+    expect(page.get_by_role("link")).to_have_attribute("href", "https://me-app.hf.space")
+    page.get_by_role("button", name="Login").click()
+    expect(page.get_by_text("Incorrect Credentials")).to_be_visible()
     page.get_by_label("password").fill("sesame")
     page.get_by_role("button", name="Login").click()
     expect(page.locator(".sr-map .point").first).to_be_visible()
     page.locator("#question input").fill("Am I in?")
     page.get_by_role("button", name="Ask", exact=True).click()
     expect(page.locator("#run .sr-answer")).to_have_text("yes")
+
+    with httpx.Client(base_url=url) as other:
+        assert other.post("login", data={"password": "sesam"}).status_code == 400
+        assert other.post("login", data={"password": "sesame"}).status_code == 200
+        page.get_by_role("link", name="Sign out").click()
+        expect(page.get_by_label("password")).to_be_visible()
+        assert other.get("config").status_code == 200
 
 
 def test_on_a_space_app_py_is_public_honours_port_and_calls_nobody(new_page, tmp_path):

@@ -6,12 +6,16 @@ import pytest
 from playwright.sync_api import expect
 
 from skillrag.corpus.store import open_collection
+from skillrag.loop.prompts import v1
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
+from skillrag.study.logs.observing import observe_study
 from skillrag.study.running import run_study
 from skillrag.trace import Question
 from skillrag.ui.shared.recordings import open_recording
+from tests.logs import imported, observer
 from tests.scripted import ScriptedModel, knows, runtime_of, script
+from tests.ui.test_run_comparison import index_library
 
 FILM = "When does the new My Hero Academia movie come out?"
 PATHS = """[...document.querySelector('#trajectory-map .sr-map').data ?? []]
@@ -32,7 +36,7 @@ def lookalike(failed, say):
         def _reply(self, request):
             return replace(super()._reply(request), states=failed.rounds[1].states)
 
-    runtime = Runtime(Lookalike(say), "It is scripted.")
+    runtime = Runtime(Lookalike(say), "It is scripted.", versions=[v1.PROMPTS])
     runtime.fingerprint = failed.fingerprint
     return runtime
 
@@ -62,8 +66,10 @@ def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(open_ap
     expect(title).to_have_text(asked)
     expect_paths(page, column)
 
-    page.get_by_label("Recorded question").fill(failed.id)
-    page.get_by_role("option", name=failed.id).click()
+    page.get_by_label("Recorded question").clear()
+    page.keyboard.type(failed.id)
+    expect(page.get_by_role("option")).to_have_count(1)
+    page.keyboard.press("Enter")
     expect(title).to_have_text(failed.question)
     expect(page).to_have_url(re.compile(rf"\?study=starter&question={failed.id}&run=skill$"))
     link = page.url
@@ -81,6 +87,9 @@ def test_a_recorded_run_opens_from_ask_the_picker_a_neighbour_and_a_link(open_ap
     its_question = neighbour.inner_text()
     neighbour.click()
     expect(title).to_have_text(its_question)
+    page.get_by_label("Recorded question").fill(failed.id)
+    page.get_by_role("option", name=failed.id).click()
+    expect(title).to_have_text(failed.question)
     page.get_by_role("tab", name="Ask").click()
     expect(page).to_have_url(link.partition("?")[0])
 
@@ -129,8 +138,9 @@ def test_a_fork_streams_stops_stands_beside_its_original_and_exports(open_app, f
     assert original.bounding_box()["y"] == branch.bounding_box()["y"]
     expect_paths(page, original, branch)
 
-    expect(page).to_have_url(re.compile(r"run=skill,kept-[0-9a-f]{32}$"))
+    expect(page).to_have_url(re.compile(r"run=skill,kept-[0-9a-f]{32}-2$"))
     page.reload()
+    expect(branch.locator("h3").first).to_contain_text("Fork 2")
     expect(branch.locator(".sr-answer")).to_have_text("pinned")
     expect_paths(page, original, branch)
 
@@ -225,6 +235,14 @@ def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(open
 
     button(original, "Fork round 3").click()
     page.get_by_role("radio", name="exit").check()
+    query = page.locator("dialog").get_by_label("Query")
+    query.fill("never searched")
+    button(page, "Run the fork").click()
+    expect(page.locator("dialog [role=alert]")).to_contain_text(
+        "exit ends the run without a search"
+    )
+    expect(page.locator(".sr-column")).to_have_count(1)
+    query.clear()
     button(page, "Run the fork").click()
     expect_finished(page, 2)
     expect(branch).to_contain_text("I could not find this")
@@ -237,6 +255,14 @@ def test_a_live_run_that_was_routed_is_inspected_forked_marked_and_exported(open
         download.value.save_as(tmp_path / name)
     traces = json.loads((tmp_path / "JSON").read_text())
     assert [trace["rounds"][1]["routed"] for trace in traces] == ["focus", "exit"]
+    assert [(trace["right"], trace["reference"]) for trace in traces] == [
+        (True, ["Musashino"]),
+        (False, ["Musashino"]),
+    ]
+    assert traces[0]["cause"] is None and traces[1]["cause"]
+    assert [(mark["value"], mark["verdict"]) for mark in traces[0]["marks"]] == [
+        ("Musashino", True)
+    ]
     assert "Musashino" in (tmp_path / "HTML").read_text(encoding="utf-8")
 
     page.get_by_role("tab", name="Ask").click()
@@ -266,3 +292,25 @@ def test_an_edited_query_keeps_the_rounds_skill_and_a_dropped_passage_stays_out(
     assert (redone["skill"], redone["queries"]) == ("focus", [" ".join(dropped.split())])
     assert redone["steps"][0]["label"] == "Known"
     assert failed.rounds[1].passages[0].id not in [each["id"] for each in redone["passages"]]
+
+
+def test_a_logged_answer_is_read_and_a_skill_is_tried_on_it(open_app, tmp_path):
+    index_library(tmp_path)
+    observe_study(imported(tmp_path, collection=open_collection("library")), observer())
+    imported(tmp_path, name="bare")
+    say = script(knows("seven days", "seven days"), rewrite=" bereavement leave")
+    page = open_app(lambda *_: runtime_of(say))
+    go(page, "study=theirs&question=missed")
+    logged, tried = page.locator(".sr-column").first, page.locator(".sr-column").nth(1)
+    expect(logged.locator(".sr-authors")).to_have_text("Written by log. Observed by scripted.")
+    expect(logged.locator(".sr-answer .sr-unbacked")).to_have_text("Two weeks.")
+    button(logged, "Try a skill on this answer").click()
+    page.get_by_role("radio", name="rewrite").check()
+    button(page, "Run the fork").click()
+    expect(tried.locator(".sr-finding")).to_contain_text("rewrite would have found it at rank 1")
+    expect(tried.locator(".sr-authors")).to_contain_text("the rest by scripted")
+
+    go(page, "study=bare&question=missed")
+    expect(logged).to_contain_text("No model has observed it.")
+    expect(logged).to_contain_text("import its log with a collection")
+    expect(page.locator("[data-action=offer_fork], [data-action=show]")).to_have_count(0)

@@ -10,7 +10,7 @@ from skillrag.corpus.subwords import query_subwords, subwords
 from skillrag.corpus.terms import terms, words
 
 # The token budget may have cut off the closing fence.
-_CODE = re.compile(r"(?ms)^ {0,3}(`{3,})[^`\n]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)")
+CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(`{3,})[^`\n]*\n(.*?)(?:^ {0,3}\1`*[ \t]*$|\Z)")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -30,7 +30,7 @@ def marked(text: str, query: str) -> Markup:
 def with_code(text: str, query: str) -> Markup:
     """As `marked`, with fenced code set apart."""
     pieces, end = [], 0
-    for block in _CODE.finditer(text):
+    for block in CODE_BLOCK.finditer(text):
         code = Markup('<code class="sr-code">%s</code>') % marked(block[2].rstrip(), query)
         pieces += [marked(text[end : block.start()].strip("\n"), query), code]
         end = block.end()

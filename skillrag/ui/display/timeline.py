@@ -9,7 +9,7 @@ from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.grading.judgement import NO_REFERENCE, Judgement
 from skillrag.grading.verdicts import judgement, run_judgement
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing, replay
-from skillrag.trace import Note, Question, Round, Routing, Search, Trace
+from skillrag.trace import LOGGED, Note, Question, Round, Routing, Search, Trace
 from skillrag.ui.display.map_data import path_of
 from skillrag.ui.display.rendering import render
 
@@ -21,13 +21,18 @@ class _Card:
     answering: bool = False
     round: Round | None = None
 
+    @property
+    def logged(self) -> bool:
+        """A log holds no prompt."""
+        return self.round is not None and not self.round.prompt
+
 
 @dataclass
 class Timeline:
     question: str
     known: Question | None = None
     """The recorded question, with its answers and support."""
-    recorded_with: str | None = None
+    recorded: bool = False
     cards: list[_Card] = field(default_factory=list)
     writing: str = ""
     trace: Trace | None = None
@@ -43,7 +48,7 @@ class Timeline:
 
     @classmethod
     def of(cls, trace: Trace, known: Question | None, recorded: bool = True) -> "Timeline":
-        timeline = cls(trace.question, known, trace.model if recorded else None)
+        timeline = cls(trace.question, known, recorded)
         for event in replay(trace):
             timeline.add(event)
         return timeline
@@ -55,6 +60,11 @@ class Timeline:
     @property
     def searches(self) -> list[Search]:
         return [step for card in self.cards for step in card.steps if isinstance(step, Search)]
+
+    @property
+    def logged(self) -> bool:
+        """As the log has it. In a fork, only the first card is."""
+        return self.trace is not None and self.trace.method == LOGGED and not self.trace.fork
 
     @property
     def active(self) -> bool:

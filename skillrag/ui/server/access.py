@@ -4,9 +4,11 @@ import math
 
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
+from skillrag.corpus.external import ExternalCollection
 from skillrag.errors import one_line
 from skillrag.retrieval.registry import RETRIEVERS
 from skillrag.settings import MAX_K, MAX_ROUNDS, Settings
+from skillrag.storage.home import STARTER
 from skillrag.study.store import Study, study_names
 
 
@@ -18,14 +20,22 @@ class Access:
     retrievers = tuple(RETRIEVERS)
     reranks = True
 
+    def __init__(self, external: ExternalCollection | None = None) -> None:
+        self.external = external
+        """The owner's own retriever, from the command line. Its name is empty."""
+
+    @property
+    def default_collection(self) -> str:
+        return "" if self.external else STARTER
+
     def collection_names(self) -> list[str]:
-        return store.collection_names()
+        return [*([""] if self.external else []), *store.collection_names()]
 
     def study_names(self) -> list[str]:
         return study_names()
 
     def collection(self, name: str) -> Collection:
-        return store.open_collection(name)
+        return self.external if self.external and not name else store.open_collection(name)
 
     def collection_for(self, name: str, settings: Settings) -> Collection:
         """The collection, if it may be searched with these settings."""

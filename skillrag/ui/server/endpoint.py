@@ -10,7 +10,6 @@ import gradio as gr
 from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings, check_choice
-from skillrag.storage.home import STARTER
 from skillrag.ui.display.timeline import Timeline
 from skillrag.ui.server.live_run import run_live
 from skillrag.ui.server.model_service import ModelService
@@ -19,9 +18,11 @@ _OF_A_ROUND = ("skill", "answer", "confidence", "routed")
 
 
 def add_endpoint(service: ModelService, start: Settings) -> None:
+    default = service.access.default_collection
+
     def ask(
         question: str,
-        collection: str = STARTER,
+        collection: str = default,
         method: str = "skill",
         settings: dict[str, Any] | None = None,
     ) -> Iterator[dict[str, Any]]:

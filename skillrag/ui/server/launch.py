@@ -1,6 +1,8 @@
 """Serves a page, behind the route guard and any password."""
 
 import hmac
+import html
+import os
 from collections.abc import Callable
 
 import gradio as gr
@@ -39,7 +41,7 @@ def launch(
             server_port=address.port,
             app_kwargs={"routes": [plotly_route()], "middleware": [guard]},
             auth=_password_check(password) if password else None,
-            auth_message="Any user name will do.",
+            auth_message=_sign_in_message(),
             max_threads=_THREADS,
             state_session_capacity=_REMEMBERED_PAGES,
             inbrowser=browser,
@@ -67,6 +69,16 @@ def launch(
             "(choose another with --port), or the address is not this machine's."
         ) from error
     return url
+
+
+def _sign_in_message() -> str:
+    message = "Enter this server's password. The user name can stay empty."
+    if not (host := os.environ.get("SPACE_HOST", "").partition(",")[0].strip()):
+        return message
+    # A Space's own page shows the app in a frame, where browsers may refuse its cookie.
+    address = html.escape(f"https://{host}")
+    link = f'<a href="{address}" target="_blank" style="text-decoration: underline">{address}</a>'
+    return f"{message} If this form comes back after the right password, sign in at {link}."
 
 
 def _password_check(password: str) -> Callable[[str, str], bool]:

@@ -25,7 +25,7 @@ def run_live(
 ) -> Generator[Runtime | None, None, None]:
     """Fill the timeline from a live run. As it changes, yields the model that it runs on.
 
-    It also yields every second, since only then does Gradio notice that a tab has closed.
+    It also yields every second, so that it can be closed once nobody is watching.
     """
     runtime = None
     try:
@@ -47,6 +47,10 @@ def run_live(
                     )
         if not timeline.trace:
             timeline.message = "Stopped."
+    except GeneratorExit:
+        if not timeline.trace:
+            timeline.message = "Stopped, because the page was closed."
+        raise
     except Exception as error:
         timeline.message, timeline.failed = service.access.explain(error), True
     yield runtime

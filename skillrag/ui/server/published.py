@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from skillrag.analysis.report import store_analysis
 from skillrag.corpus.collection import Collection
+from skillrag.corpus.external import ExternalCollection
 from skillrag.corpus.store import collection_names, open_collection
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import ExternalError, SkillRagError, one_line
 from skillrag.retrieval.registry import WITHOUT_ENCODER, open_retriever
 from skillrag.settings import Settings, check_choice
 from skillrag.storage.home import STARTER, home
@@ -27,8 +28,15 @@ class Published(Access):
     public = True
     run_seconds = 300
 
-    def __init__(self, names: Sequence[str], start: Settings, report: Report = silent) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        start: Settings,
+        report: Report = silent,
+        external: ExternalCollection | None = None,
+    ) -> None:
         """Each name may begin with `collection:` or `study:`. The starter is always published."""
+        super().__init__(external)
         collections = collection_names()
         wanted = {"collection": {STARTER}, "study": {STARTER}}
         self.notices: list[str] = []
@@ -44,6 +52,8 @@ class Published(Access):
         self._collections = {
             it: open_collection(it) for it in collections if it in wanted["collection"]
         }
+        if external:
+            self._collections = {"": external} | self._collections
         self._studies = [name for name in study_names() if name in wanted["study"]]
         # By collection, the owner's own settings: the server's, and those of its studies.
         self._offered = {name: [start] for name in self._collections}
@@ -79,7 +89,8 @@ class Published(Access):
         offered = [each for each in self._offered[name] if each.encoder == settings.encoder]
         if not offered:
             raise SkillRagError("On this server, the encoder cannot be changed.")
-        if settings.retriever not in {*WITHOUT_ENCODER, *(each.retriever for each in offered)}:
+        retrievers = {*WITHOUT_ENCODER, *(each.retriever for each in offered)}
+        if name and settings.retriever not in retrievers:
             raise SkillRagError(f"This server does not offer the {settings.retriever} retriever.")
         if settings.rerank and not any(each.rerank for each in offered):
             raise SkillRagError("This server does not offer reranking.")
@@ -94,7 +105,9 @@ class Published(Access):
 
     def explain(self, error: BaseException) -> str:
         message = one_line(error)
-        if isinstance(error, SkillRagError) and self.may_show(message):
+        # What the owner's retriever or endpoint says may name its address.
+        is_ours = isinstance(error, SkillRagError) and not isinstance(error, ExternalError)
+        if is_ours and self.may_show(message):
             return message
         print(f"skillrag: {message}", file=sys.stderr, flush=True)
         return "Something went wrong on the server. Its log has the cause."

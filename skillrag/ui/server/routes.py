@@ -6,7 +6,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -75,12 +75,20 @@ class RouteGuard:
             )
         if request.method in ("GET", "HEAD") and _READING.fullmatch(path):
             return request.receive
+        if request.method == "GET" and path == "/logout":
+            # Gradio would also sign out everyone else who gave the same user name, or none.
+            request.scope["query_string"] = b"all_session=false"
+            return request.receive
         if _UPLOADING.fullmatch(path) and not self._public:
             return request.receive
         if request.method != "POST" or not (path == "/login" or _EVENTS.fullmatch(path)):
             raise HTTPException(404)
         body = await self._body(request)
-        if path != "/login":
+        if path == "/login":
+            body = await _with_both_fields(
+                Request(request.scope, _replaying(body, request.receive))
+            )
+        else:
             _check_event(body)
         return _replaying(body, request.receive)
 
@@ -102,6 +110,19 @@ def _from_this_machine(headers: Headers) -> bool:
         return all(is_loopback(urlsplit(address).hostname or "") for address in named)
     except ValueError:
         return False
+
+
+async def _with_both_fields(request: Request) -> bytes:
+    """The sign-in form, with no field empty: Gradio refuses that in a way that its page ignores."""
+    async with request.form(max_files=0) as form:
+        name, password = form.get("username") or "visitor", form.get("password")
+    if not password:
+        raise HTTPException(400, "The password is empty.")
+    body = urlencode({"username": name, "password": password}).encode()
+    headers = MutableHeaders(scope=request.scope)
+    headers["Content-Type"] = "application/x-www-form-urlencoded"
+    headers["Content-Length"] = str(len(body))
+    return body
 
 
 def _check_event(body: bytes) -> None:

@@ -6,8 +6,18 @@ from typing import Any
 
 import gradio as gr
 
+from skillrag.analysis.benchmarks import (
+    BENCHMARKS,
+    FOLDER,
+    POOLS,
+    BenchmarkRow,
+    benchmark_report,
+    recorded_setup,
+)
+from skillrag.analysis.gate_curves import STAGES
 from skillrag.calibration.starter_study import record_starter, study_name
 from skillrag.errors import SkillRagError
+from skillrag.loop.calibration import card_digest
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import PRECISIONS
 from skillrag.tasks import Report, Task
@@ -24,18 +34,17 @@ class ModelPanel:
         self._service = service
         self._recording: Task[object] | None = None
         self._status = gr.HTML(self._status_html(), apply_default_css=False, elem_id="status")
-        # Not among the controls: inside a closed accordion a timer never starts.
         self._timer = gr.Timer(1)
-        self._calibrate = gr.Button("Calibrate this model", size="sm", visible=False)
         self._stop = gr.Button("Stop calibrating", size="sm", visible=False)
         self._stop_recording = gr.Button("Stop recording", size="sm", visible=False)
 
     def add_controls(self, context: AppContext) -> gr.State:
         """Returns a value that changes whenever what the panel shows does."""
         service, public = self._service, self._service.access.public
+        details = gr.HTML(apply_default_css=False, elem_id="model")
+        self._calibrate = gr.Button("Calibrate this model", visible=False, elem_id="calibrate")
         if not public:
             self._add_owners_controls()
-        details = gr.HTML(apply_default_css=False)
         shown, listed = gr.State(""), gr.State([])
 
         def refresh(before: str, studies: list[str], chosen: str) -> Any:
@@ -46,17 +55,17 @@ class ModelPanel:
             if (names := service.access.study_names()) != studies:
                 updates |= {listed: names, context.study: relisted(names, chosen)}
             if (status := self._status_html()) != before:
-                calibration = service.runtime and service.runtime.calibration
-                card = calibration and calibration.card
-                about = "" if public and not card else render("calibration", card=card)
-                updates |= {shown: status, self._status: status, details: about, **self._buttons()}
+                updates |= {shown: status, self._status: status, **self._buttons()}
             return updates or gr.skip()
 
-        about_model = [shown, self._status, details, *self._buttons()]
+        about_model = [shown, self._status, *self._buttons()]
         outputs = [*about_model, listed, context.study, self._timer]
         once: dict[str, Any] = RELISTING | {"trigger_mode": "once"}
         inputs: list[Any] = [shown, listed, context.study]
         gr.on([context.page.load, self._timer.tick], refresh, inputs, outputs, **once)
+        # An event of its own, since the test figures take a moment to work out at first.
+        latest: dict[str, Any] = ACTION | {"trigger_mode": "always_last"}
+        shown.change(self._details_html, None, details, **latest)
         return shown
 
     def _add_owners_controls(self) -> None:
@@ -99,15 +108,40 @@ class ModelPanel:
 
     def _status_html(self) -> str:
         service = self._service
-        notices = service.runtime.notices if service.runtime else ()
         return render(
             "status",
             runtime=service.runtime,
-            notices=list(filter(service.access.may_show, notices)),
+            notices=self._notices(),
             progress=service.progress,
             problem=service.problem,
             recording=self._recording if self._recording is service.study else None,
         )
+
+    def _details_html(self) -> str:
+        if (runtime := self._service.runtime) is None:
+            return ""
+        public, tested = self._service.access.public, _tested(runtime)
+        return render(
+            "model",
+            runtime=runtime,
+            notices=self._notices(),
+            public=public,
+            tested=tested,
+            stages=STAGES,
+        )
+
+    def _notices(self) -> list[str]:
+        runtime = self._service.runtime
+        return list(filter(self._service.access.may_show, runtime.notices if runtime else ()))
+
+
+def _tested(runtime: Runtime) -> dict[str, BenchmarkRow]:
+    """The pools of test questions by their benchmarks' names, if they ran with this very gate."""
+    digest = runtime.calibration and card_digest(runtime.calibration.card)
+    if not digest or recorded_setup(FOLDER).get("calibration") != digest:
+        return {}
+    rows = [benchmark_report().rows[pool] for pool in POOLS]
+    return {", ".join(BENCHMARKS[it] for it in row.recorded): row for row in rows if row.recorded}
 
 
 def _record_starter(runtime: Runtime, report: Report, stopped: Callable[[], bool]) -> None:

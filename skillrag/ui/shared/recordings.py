@@ -88,7 +88,7 @@ class Recording:
 def open_recording(name: str) -> Recording:
     study = Study.open(name)
     with _reading[name]:
-        contents = hash((study.setup, *study.finished(), *study.questions()))
+        contents = hash((study.setup, study.revision(), *study.finished(), *study.questions()))
         return _recording(name, home(), contents)
 
 

@@ -8,9 +8,9 @@ import gradio as gr
 
 from skillrag.loop.methods import METHODS
 from skillrag.settings import ENCODERS, ROUTERS, Settings
-from skillrag.storage.home import STARTER
 from skillrag.ui.bridge import ACTION, refusing
 from skillrag.ui.server.access import Access
+from skillrag.ui.shared.context import titled
 from skillrag.ui.shared.retriever_status import RetrieverChoice, statuses
 
 _CALIBRATED = "as calibrated"
@@ -18,6 +18,21 @@ _RERANKERS = {False: "none", True: "cross-encoder"}
 _LISTED = 1_000
 _LISTED_VALUES = 50
 _RETRIEVAL = ("retriever", "rerank", "encoder", "files", "where")
+_ANSWERS = [("a few words", "short"), ("in full, with steps or code", "full")]
+_INFO = {
+    "collection": "The documents to search.",
+    "method": "Skill-RAG, or a rival to it.",
+    "answers": "How much the model writes.",
+    "router": "What picks the repair.",
+    "prober": "What confidence is read from.",
+    "retriever": "How passages are found.",
+    "rerank": "A slower, closer second look.",
+    "encoder": "For searches by meaning.",
+    "files": "Search only these.",
+    "where": "Search only what matches.",
+    "k": "How many new passages each search adds.",
+    "rounds": "How often it may search before it gives up.",
+}
 
 
 class SettingsForm:
@@ -25,10 +40,15 @@ class SettingsForm:
         self._start, self._access = start, access
         with gr.Row():
             self.collection = gr.Dropdown(
-                access.collection_names(), value=STARTER, label="Collection"
+                titled(access.collection_names()),
+                value=access.default_collection,
+                label="Collection",
+                info=_INFO["collection"],
             )
-            self.method = gr.Dropdown(list(METHODS), value="skill", label="Method")
+            methods = [(f"{method.title} ({name})", name) for name, method in METHODS.items()]
+            self.method = gr.Dropdown(methods, value="skill", label="Method", info=_INFO["method"])
             self._fields: dict[str, Any] = {
+                "answers": gr.Dropdown(_ANSWERS, label="Answers"),
                 "router": gr.Dropdown([_CALIBRATED, *ROUTERS], label="Router"),
                 "prober": gr.Dropdown(
                     [("states and token probability", "full"), ("states alone", "states")],
@@ -45,8 +65,8 @@ class SettingsForm:
                 paper = gr.Button("The paper's settings", size="sm")
                 usual = gr.Button("Default settings", size="sm")
         fields = list(self._fields.values())
-        for field, value in zip(fields, self._values(start), strict=True):
-            field.value = value
+        for (name, field), value in zip(self._fields.items(), self._values(start), strict=True):
+            field.value, field.info = value, _INFO.get(name)
         for button, settings in {paper: Settings.preset("paper"), usual: Settings()}.items():
             offered = replace(settings, encoder=start.encoder) if access.public else settings
             button.click(lambda it=offered: self._values(it), None, fields, **ACTION)
@@ -68,7 +88,7 @@ class SettingsForm:
             )
             # Only the command line can name another model.
             encoders = list(dict.fromkeys([*ENCODERS, self._start.encoder]))
-            fields["encoder"] = gr.Dropdown(encoders, label="Encoder", visible=not access.public)
+            fields["encoder"] = gr.Dropdown(encoders, label="Encoder")
             fields["files"] = gr.Dropdown(
                 [], multiselect=True, allow_custom_value=True, label="Files (all if empty)"
             )
@@ -76,9 +96,10 @@ class SettingsForm:
                 [], multiselect=True, allow_custom_value=True, label="Metadata (key=value)"
             )
         status = gr.HTML(apply_default_css=False, elem_classes="sr-retriever-status")
-        self.collection.change(
-            self._filters_of, self.collection, [fields["files"], fields["where"]], **ACTION
-        )
+        for name, is_shown in self._local_only(access.default_collection).items():
+            fields[name].visible = is_shown
+        local = [fields[name] for name in self._local_only("")]
+        self.collection.change(self._controls_for, self.collection, local, **ACTION)
         changes = [self.collection.change, *(fields[name].change for name in _RETRIEVAL)]
         inputs = [
             gr.State(RetrieverChoice()),
@@ -92,12 +113,21 @@ class SettingsForm:
             settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
         yield from statuses(choice, self._access, collection, settings)
 
-    def _filters_of(self, name: str) -> list[Any]:
+    def _local_only(self, collection: str) -> dict[str, bool]:
+        """The controls that the owner's own retriever has no use for, and whether each shows."""
+        local = bool(collection)
+        encoder = local and not self._access.public
+        return {"retriever": local, "encoder": encoder, "files": local, "where": local}
+
+    def _controls_for(self, name: str) -> list[Any]:
         with refusing(self._access):
             collection = self._access.collection(name)
             listed = list(collection.files()), collection.metadata().conditions(_LISTED_VALUES)
         # Any other file, folder or condition can be typed.
-        return [gr.update(choices=choices[:_LISTED], value=[]) for choices in listed]
+        files, where = ({"choices": choices[:_LISTED], "value": []} for choices in listed)
+        more = {"files": files, "where": where}
+        shown = self._local_only(name).items()
+        return [gr.update(visible=is_shown, **more.get(it, {})) for it, is_shown in shown]
 
     def _values(self, settings: Settings) -> list[Any]:
         shown = {

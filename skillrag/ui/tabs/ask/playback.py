@@ -4,9 +4,7 @@ import time
 from collections.abc import Iterator
 
 from skillrag.loop.events import Answering, Began, Event, Writing, replay
-from skillrag.trace import Round, Trace
-from skillrag.ui.display.timeline import Timeline
-from skillrag.ui.shared.recordings import Recording
+from skillrag.trace import Round
 from skillrag.ui.tabs.ask.state import AskState, RecordedRun
 
 _STEP_SECONDS = 0.55
@@ -14,17 +12,15 @@ _WORDS_PER_FRAME = 3
 _FRAME_SECONDS = 0.06
 
 
-def replayed(state: AskState, recording: Recording, trace: Trace) -> Iterator[Timeline]:
-    """Stop skips to its end."""
-    turn = state.take_turn(RecordedRun(recording.study.name, trace))
-    timeline = Timeline(trace.question, recording.questions[trace.id], trace.model)
-    for event, pause in _paced(replay(trace)):
-        if state.turn != turn:
+def replayed(state: AskState, run: RecordedRun) -> Iterator[None]:
+    """Fills its timeline, for as long as it is on show. Stop skips to its end."""
+    for event, pause in _paced(replay(run.trace)):
+        if state.run is not run:
             return
-        timeline.add(event)
-        if timeline.trace or not state.stopped:
-            yield timeline
-            time.sleep(0 if timeline.trace else pause)
+        run.timeline.add(event)
+        if not (run.timeline.trace or run.stopped):
+            yield
+            time.sleep(pause)
 
 
 def _paced(events: Iterator[Event]) -> Iterator[tuple[Event, float]]:

@@ -1,27 +1,50 @@
 """What one open page shows on the Ask tab."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from skillrag.storage.home import STARTER
-from skillrag.study.live_runs import LiveRun
-from skillrag.trace import Trace
+from skillrag.trace import Fingerprint, Trace
+from skillrag.ui.display.timeline import Timeline
+from skillrag.ui.server.background_run import BackgroundRun
 from skillrag.ui.shared.recordings import Recording, open_recording
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RecordedRun:
     study: str
     trace: Trace
+    timeline: Timeline
+    """As far as it has been played."""
+    stopped: bool = False
+
+    @classmethod
+    def whole(cls, recording: Recording, trace: Trace) -> Self:
+        timeline = Timeline.of(trace, recording.questions[trace.id])
+        return cls(recording.study.name, trace, timeline)
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self.trace.fingerprint
+
+
+@dataclass(eq=False)
+class LiveQuestion:
+    timeline: Timeline
+    digest: str
+    """Of the collection, as the run sees it."""
+    fingerprint: Fingerprint | None = None
+    """None until the run has begun."""
+    stopped: bool = False
+    work: BackgroundRun | None = None
 
 
 @dataclass
 class AskState:
-    """Each action takes a new turn, which ends the stream before it."""
-
-    turn: int = 0
-    stopped: bool = False
-    run: RecordedRun | LiveRun | None = None
-    """The run on show, unless it is live and unfinished."""
+    run: RecordedRun | LiveQuestion
+    """The one on show."""
+    live: LiveQuestion | None = None
+    """The latest question. It goes on while a recorded run is on show."""
     recording: Recording | None = None
 
     @property
@@ -29,7 +52,3 @@ class AskState:
         """The study whose map is on show, as it was when it was drawn."""
         self.recording = self.recording or open_recording(STARTER)
         return self.recording
-
-    def take_turn(self, run: RecordedRun | None = None) -> int:
-        self.turn, self.stopped, self.run = self.turn + 1, False, run
-        return self.turn

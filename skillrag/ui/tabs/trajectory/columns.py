@@ -6,7 +6,8 @@ from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings
 from skillrag.study.forced_skills import FORCED_RUNS
-from skillrag.trace import Fingerprint, Fork, Search, Trace
+from skillrag.study.live_runs import fork_number
+from skillrag.trace import LOGGED, Fingerprint, Fork, Search, Trace
 from skillrag.ui.display.timeline import Timeline
 from skillrag.ui.tabs.trajectory.word_diff import Piece, word_diff
 
@@ -15,6 +16,20 @@ RUN_TITLES = {
     **{run: f"Forced {skill}" for run, skill in FORCED_RUNS.items()},
     "free": "Free diagnosis",
     "invented": "Invented skills",
+    LOGGED: "Logged answer",
+}
+RUN_DESCRIPTIONS = {
+    "none": "The model answers from memory.",
+    "single": "Plain RAG: one search, then one answer.",
+    "wide": "One search that takes as many passages as all the rounds would.",
+    "probing": "After a failure, it searches again with the failed attempt added to the query.",
+    "skill": "After a failure, it works out why and picks a repair.",
+    "ircot": "It reasons a step at a time, and searches for each step.",
+    "flare": "It drafts an answer, and searches for the parts that it is unsure of.",
+    **{run: f"The first failure is repaired with {it}." for run, it in FORCED_RUNS.items()},
+    "free": "The model says what went wrong in its own words, with no list of skills.",
+    "invented": "The model chooses among repairs that it made up itself.",
+    LOGGED: "What your system answered.",
 }
 
 
@@ -41,7 +56,10 @@ class RunColumn:
     def of(cls, trace: Trace, run: str | None, digest: str, recorded: bool) -> "RunColumn":
         timeline = Timeline.of(trace, None, recorded)
         kind = run if run and recorded else trace.method
-        return cls(timeline, kind, trace.settings, digest, trace.fork, trace.fingerprint, run)
+        number = fork_number(run or "")
+        return cls(
+            timeline, kind, trace.settings, digest, trace.fork, trace.fingerprint, run, number
+        )
 
     @property
     def key(self) -> str:

@@ -12,10 +12,18 @@ from skillrag.errors import SkillRagError
 from skillrag.grading.refusals import is_refusal
 from skillrag.grading.verdicts import answer_key, final_answer
 from skillrag.loop.methods import METHODS
+from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings, check_choice
-from skillrag.study.live_runs import LiveRun, is_live_run, open_live_run, store_live_run
+from skillrag.study.live_runs import (
+    LiveRun,
+    fork_number,
+    is_live_run,
+    open_live_run,
+    store_live_run,
+)
+from skillrag.study.logs.forking import fork_logged
 from skillrag.study.marks import mark_answer, mark_support, with_marks
-from skillrag.trace import Fork, Passage, Question, Trace
+from skillrag.trace import LOGGED, Fork, Passage, Question, Trace
 from skillrag.ui.display.timeline import Timeline
 from skillrag.ui.server.live_run import Start, run_live
 from skillrag.ui.server.model_service import ModelService
@@ -75,6 +83,7 @@ class RunComparison:
             raise SkillRagError(f"The study {link.study!r} has no finished run yet.")
         recorded = tuple(run for id_, run in finished if id_ == question.id)
         comparison = cls(service, recording, question, collection, recorded)
+        comparison._forks = max(map(fork_number, stored), default=0)
         usual = recording.run if recording.run in recorded or not recorded else recorded[0]
         for run in list(live_runs) if live else link.runs or [usual]:
             if (it := live_runs.get(run)) is None:
@@ -91,6 +100,16 @@ class RunComparison:
     def link(self) -> Link:
         runs = tuple(column.run for column in self.columns if column.run)
         return Link(self.recording.study.name, self.question.id, runs)
+
+    @property
+    def fits_link(self) -> bool:
+        """Whether the link reopens all of it. It leaves out runs that are not stored."""
+        return all(column.run for column in self.columns)
+
+    @property
+    def can_search(self) -> bool:
+        """Not for a log that came without documents, unless the owner's retriever is here."""
+        return bool(self.collection) or self.access.external is not None
 
     @property
     def shown(self) -> dict[str, RunColumn]:
@@ -114,7 +133,8 @@ class RunComparison:
         """`beside` moves to the front, and the new column stands next to it."""
         _check_room(len(self.columns) + 1)
         if column.fork:
-            column.number = self._forks = self._forks + 1
+            column.number = column.number or self._forks + 1
+            self._forks = max(self._forks, column.number)
         column.timeline.known = self.known
         others = [each for each in self.columns if each is not beside]
         self.columns = [beside, column, *others] if beside else [*others, column]
@@ -122,7 +142,8 @@ class RunComparison:
     def store(self, column: RunColumn) -> None:
         """Store a finished live run, so that its link works. A visitor's is never stored."""
         try:
-            column.run = None if self.access.public else store_live_run(column.trace, column.digest)
+            if not self.access.public:
+                column.run = store_live_run(column.trace, column.digest, column.number)
         except SkillRagError as error:
             column.warning = f"The link leaves this run out. {error}"
 
@@ -143,7 +164,8 @@ class RunComparison:
         trace, found = parent.trace, self.access.collection_for(self.collection, settings)
         column = RunColumn(Timeline(trace.question), trace.method, settings, found.digest, fork)
         self.add(column, beside=parent)
-        return self._fill(column, lambda it: it.fork(trace, fork, found, settings))
+        start = fork_logged if trace.method == LOGGED else Runtime.fork
+        return self._fill(column, lambda it: start(it, trace, fork, found, settings))
 
     def close(self, *, column: str) -> None:
         if others := [each for each in self.columns if each is not self.column(column)]:
@@ -159,6 +181,8 @@ class RunComparison:
 
     def collection_of(self, column: RunColumn) -> tuple[Collection | None, str | None]:
         """The run's collection as it is now, and what has become of it since the run, if any."""
+        if not self.can_search:
+            return None, None
         try:
             collection = self.access.collection(self.collection)
         except SkillRagError as error:
@@ -169,6 +193,11 @@ class RunComparison:
                 "the passages it saw. A fork searches the collection as it is now."
             )
         return collection, None
+
+    def collection_as_seen(self, column: RunColumn) -> Collection | None:
+        """None if it has changed since the run, or cannot be read whole."""
+        collection, change = self.collection_of(column)
+        return collection if self.collection and not change else None
 
     def passages(self, column: RunColumn, ids: Iterable[str]) -> list[Passage]:
         """As the run saw them, or else as the collection has them."""
@@ -223,10 +252,12 @@ class RunComparison:
         timeline, column.running = column.timeline, True
         try:
             for runtime in run_live(timeline, self.service, start, lambda: not column.stopped):
-                column.fingerprint = runtime.fingerprint if runtime else None
+                if runtime and not column.fingerprint:
+                    column.fingerprint = runtime.for_settings(column.settings).fingerprint
                 if not timeline.trace:
                     yield
             if timeline.trace:
+                column.fingerprint = timeline.trace.fingerprint
                 self.store(column)
         finally:
             column.running = False

@@ -8,7 +8,9 @@ import numpy as np
 from markupsafe import Markup
 
 from skillrag.analysis.maps.failure_table import why_unrouted
+from skillrag.diagnosis.export import exported
 from skillrag.errors import SkillRagError
+from skillrag.study.marks import marks_of
 from skillrag.ui.display.palette import skill_style
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
@@ -26,7 +28,12 @@ def export(comparison: RunComparison, *, format: Literal["json", "html"]) -> dic
 
 
 def as_json(comparison: RunComparison) -> str:
-    traces = [it.timeline.trace.to_dict() for it in comparison.columns if it.timeline.trace]
+    marks = marks_of(comparison.collection, comparison.question.question)
+    traces = [
+        exported(column.trace, comparison.known, comparison.collection_as_seen(column), marks)
+        for column in comparison.columns
+        if column.timeline.trace
+    ]
     if not traces:
         raise SkillRagError("No run has finished yet.")
     return json.dumps(traces, ensure_ascii=False, indent=2)

@@ -6,11 +6,12 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.forking import check_fork
 from skillrag.loop.methods import METHODS
 from skillrag.loop.skills import SKILLS
 from skillrag.settings import Settings, check_choice, checked_question
 from skillrag.study.forced_skills import FORCED_RUNS
-from skillrag.trace import Fork, Passage, Round
+from skillrag.trace import LOGGED, Fork, Passage, Round
 from skillrag.ui.display.rendering import render
 from skillrag.ui.tabs.trajectory.columns import RunColumn
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
@@ -18,6 +19,10 @@ from skillrag.ui.tabs.trajectory.comparison import RunComparison
 MAX_ROUNDS_SHOWN = 12
 """Each fork may add a round to the last; this is where that ends."""
 _FOUND = 6
+NO_COLLECTION = (
+    "This run came without its documents, so nothing can search again. To try a skill on it, "
+    "import its log with a collection, or start the app with --retriever."
+)
 
 
 class ForkForm(BaseModel):
@@ -65,7 +70,7 @@ class ForkPoint:
         """The round as it ran, so forking a fork starts from that fork's changes."""
         again, settings = self._forked_here, self.trace.settings
         return ForkForm(
-            skill=again.skill or "",
+            skill=again.skill or self._suggested_skill,
             query=again.query or self._own_query,
             drop=again.drop,
             pin=tuple(passage.id for passage in again.pin),
@@ -77,15 +82,17 @@ class ForkPoint:
     def obstacle(self) -> str | None:
         """Why no fork can run now."""
         service = self._service
-        if self.column.kind not in (*METHODS, *FORCED_RUNS):
+        if self.column.kind not in (LOGGED, *METHODS, *FORCED_RUNS):
             return "This run has skills of its own, made for a panel: fork Skill-RAG's instead."
         if not self.collection:
-            return self.change
+            return self.change or NO_COLLECTION
         if service.runtime is None and not service.progress:
             problem = f" {service.problem}" if service.problem else ""
             remedy = "" if service.access.public else " Load one under “Settings and model” on Ask."
             return f"No model is loaded.{problem}{remedy}"
-        if why := service.runtime and service.runtime.why_no_fork(self.trace):
+        # A fork of a logged answer uses none of its hidden states, so any model will do.
+        continued = service.runtime if self.trace.method != LOGGED else None
+        if why := continued and continued.why_no_fork(self.trace):
             remedy = "" if service.access.public else "; or load the model that made it"
             return (
                 f"The running model cannot continue this run: {why}. Choose “Run live” above "
@@ -112,6 +119,7 @@ class ForkPoint:
             form.drop,
             tuple(self._passage(id_) for id_ in dict.fromkeys(form.pin)),
         )
+        check_fork(self.trace, fork)
         settings = replace(
             self.trace.settings,
             threshold=form.threshold,
@@ -139,7 +147,14 @@ class ForkPoint:
             reranks=access.reranks or settings.rerank,
             obstacle=self.obstacle(),
             notices=[
-                *filter(None, [self.collection and self.change, self._other_precision()]),
+                *filter(
+                    None,
+                    [
+                        self.collection and self.change,
+                        self._other_retriever(),
+                        self._other_precision(),
+                    ],
+                ),
                 *(["The model is not ready yet. The fork starts when it is."] if waiting else []),
             ],
             error=error,
@@ -149,6 +164,12 @@ class ForkPoint:
     def _forked_here(self) -> Fork:
         fork = self.trace.fork
         return fork if fork and fork.round == self.index else Fork(self.index)
+
+    @property
+    def _suggested_skill(self) -> str:
+        """The observer's, for the round that would follow a logged answer."""
+        routed = self.trace.rounds[-1].routed if self.column.timeline.logged else None
+        return routed if routed and not self.round and SKILLS[routed].repair else ""
 
     @property
     def _pinned_here(self) -> list[Passage]:
@@ -176,9 +197,22 @@ class ForkPoint:
             raise SkillRagError(f"The collection has no passage {id_[:80]!r} to pin.")
         return passage
 
+    def _other_retriever(self) -> str | None:
+        external, setup = self.comparison.access.external, self.comparison.recording.study.setup
+        if self.trace.collection or not external or setup.retriever_source in ("", external.source):
+            return None
+        return (
+            "This study searched with another retriever. A fork searches with the one that this "
+            "server was started with."
+        )
+
     def _other_precision(self) -> str | None:
         made, runtime = self.trace.fingerprint.model.precision, self._service.runtime
-        if not runtime or (now := runtime.model.info.precision) == made:
+        if (
+            not runtime
+            or self.trace.method == LOGGED
+            or (now := runtime.model.info.precision) == made
+        ):
             return None
         return f"This run was made in {made} and the model runs in {now}, so its words may differ."
 

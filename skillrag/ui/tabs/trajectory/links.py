@@ -19,9 +19,17 @@ class Link:
         return urlencode({name: value for name, value in values.items() if value}, safe=",")
 
 
+def names_trajectory(query: str) -> bool:
+    return bool(parse_link(query)) or parse_qs(query).get("tab") == ["trajectory"]
+
+
+def study_named(query: str) -> str:
+    return parse_qs(query).get("study", [STARTER])[0]
+
+
 def parse_link(query: str) -> Link | None:
     values = {name: given[0] for name, given in parse_qs(query).items()}
     if not values.keys() & {"question", "run"}:
         return None
     runs = dict.fromkeys(filter(None, values.get("run", "").split(",")))
-    return Link(values.get("study", STARTER), values.get("question", ""), tuple(runs))
+    return Link(study_named(query), values.get("question", ""), tuple(runs))

@@ -4,6 +4,7 @@ import html
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,12 +17,14 @@ from skillrag.ui import bridge
 from skillrag.ui.bridge import ACTION, refusing
 from skillrag.ui.display.map_data import point_groups
 from skillrag.ui.display.rendering import static_text
+from skillrag.ui.server.background_run import BackgroundRun
 from skillrag.ui.shared.context import AppContext, RunToOpen
+from skillrag.ui.shared.memory import Memory
 from skillrag.ui.shared.plotting import map_caption, map_component
 from skillrag.ui.shared.recordings import Recording
 from skillrag.ui.tabs.trajectory import actions
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
-from skillrag.ui.tabs.trajectory.links import Link, parse_link
+from skillrag.ui.tabs.trajectory.links import Link, names_trajectory, parse_link, study_named
 from skillrag.ui.tabs.trajectory.view import PAPERS_CASE, ComparisonView
 
 _Updates = dict[Any, Any]
@@ -42,7 +45,10 @@ class _State:
 class TrajectoryTab:
     def __init__(self, context: AppContext) -> None:
         self._context, self._access = context, context.service.access
+        self._views = Memory[ComparisonView]()
         state = gr.State(_State())
+        self._returned = gr.State()
+        """Changes when the page comes back to runs that are still going."""
         with gr.Row(equal_height=True):
             self._picker = gr.Dropdown(
                 [],
@@ -52,15 +58,15 @@ class TrajectoryTab:
                 min_width=300,
                 elem_id="trajectory-picker",
             )
-            case = gr.Button("The paper's case", min_width=160, elem_id="papers-case")
+            case = gr.Button("The paper's case", size="md", min_width=160, elem_id="papers-case")
         self._head = bridge.component(
-            "", static_text("reveal.js", "address.js"), elem_id="trajectory-head"
+            "", static_text("reveal.js", "copy_link.js"), elem_id="trajectory-head"
         )
         with gr.Row(elem_id="trajectory-body"):
             with gr.Column(scale=2, min_width=320):
                 # A list, so that a frame carries only the column that has changed.
                 markup = '<div class="sr-columns">${value.join("")}</div>'
-                script = static_text("reveal.js", "disclosures.js")
+                script = static_text("disclosures.js", "following.js")
                 self._columns = bridge.component([], script, markup, elem_id="columns")
             with gr.Column(scale=1, min_width=320, elem_id="trajectory-side"):
                 self._confidence = gr.HTML(apply_default_css=False, elem_id="confidence")
@@ -73,22 +79,51 @@ class TrajectoryTab:
         sources = [self._head, self._columns, self._map]
         shown = [*sources, self._picker, self._confidence, self._caption]
         forward = [*shown, context.study, context.tabs]
-        context.page.load(self._load, state, forward, **ACTION)
+        context.on_load(self._load, [state], [*forward, self._returned], key="view")
+        visited = [*shown, context.study, self._returned]
+        bridge.listen([context.history], {"visit": self._visit}, state, visited)
+        self._returned.change(self._follow_again, state, shown, **ACTION)
         context.opened.change(self._opened, [state, context.opened], forward, **ACTION)
         # Two events: what only one frame of a stream says may be overtaken by the next frame.
         case.click(self._open_case, state, forward, **ACTION).then(
             self._complete_case, state, shown, **ACTION
         )
         context.study.change(self._study_chosen, [state, context.study], shown, **ACTION)
-        self._picker.select(self._picked, [state, self._picker], shown, **ACTION)
+        # Enter sends no `select`. `input` comes with every choice, and when the picker is left.
+        latest: dict[str, Any] = ACTION | {"trigger_mode": "always_last"}
+        self._picker.input(self._picked, [state, self._picker], shown, **latest)
         self._picker.focus(self._questions, state, self._picker, **ACTION)
         outputs = [*shown, self._dialog]
         bridge.listen([*sources, self._dialog], actions.ACTIONS, state, outputs, self._act)
 
-    def _load(self, state: _State, request: gr.Request) -> Any:
-        if link := parse_link(urlencode(dict(request.query_params))):
-            return self._bring_forward(state, link)
-        return gr.skip() if state.view else self._open(state, Link(STARTER))
+    def _load(self, state: _State, view: str, request: gr.Request) -> Any:
+        query = urlencode(dict(request.query_params))
+        if names_trajectory(query):
+            updates = self._return_to(state, query, view)
+            return updates | {self._context.tabs: gr.update(selected="trajectory")}
+        return gr.skip() if state.view else self._open(state, Link(study_named(query)))
+
+    def _visit(self, state: _State, *, query: str, view: str = "") -> Any:
+        on_show = state.view and state.view.key == view
+        if on_show or not names_trajectory(query):
+            return gr.skip()
+        return self._return_to(state, query, view)
+
+    def _return_to(self, state: _State, query: str, key: str) -> _Updates:
+        """From the address, unless the server still holds runs that it could not name."""
+        view = self._views.get(key)
+        if view and not view.comparison.fits_link:
+            updates = self._show(state, view) | {self._returned: secrets.token_hex(4)}
+        else:
+            updates = self._open(state, parse_link(query) or Link(study_named(query)))
+        return updates | self._study_list(state.study)
+
+    def _follow_again(self, state: _State) -> Iterator[_Updates]:
+        if view := state.view:
+            with refusing(self._access):
+                # In step, since work that nobody follows is stopped.
+                steps = zip_longest(*(it.follow() for it in view.work if it.running))
+                yield from self._frames(state, view, steps)
 
     def _opened(self, state: _State, opened: RunToOpen | None) -> Any:
         if opened is None:
@@ -100,7 +135,9 @@ class TrajectoryTab:
         return gr.skip() if study == state.study else self._open(state, Link(study))
 
     def _picked(self, state: _State, question_id: str | None) -> Any:
-        return self._open(state, Link(state.study, question_id)) if question_id else gr.skip()
+        if not question_id or (state.view and state.view.comparison.question.id == question_id):
+            return gr.skip()
+        return self._open(state, Link(state.study, question_id))
 
     def _open_case(self, state: _State) -> _Updates:
         return self._bring_forward(state, Link(PAPERS_CASE.study, PAPERS_CASE.question_id))
@@ -110,7 +147,7 @@ class TrajectoryTab:
         if view := state.view:
             with refusing(self._access):
                 steps = (step for run in PAPERS_CASE.runs for step in view.comparison.show(run=run))
-                yield from self._frames(state, view, steps)
+                yield from self._frames(state, view, self._started(view, steps))
 
     def _act(self, handler: bridge.Handler, state: _State) -> Iterator[_Updates]:
         try:
@@ -122,13 +159,20 @@ class TrajectoryTab:
                 case dict() as value:
                     yield self._to_dialog(**value)
                 case steps:
-                    yield from self._frames(state, view, steps or ())
+                    yield from self._frames(
+                        state, view, self._started(view, steps) if steps else ()
+                    )
         except SkillRagError as error:
             gr.Warning(html.escape(self._access.explain(error)))
             yield self._to_dialog()
 
+    def _started(self, view: ComparisonView, steps: Iterator[None]) -> Iterator[None]:
+        work = BackgroundRun(steps, self._access.explain)
+        view.work = [*(it for it in view.work if it.running), work]
+        return work.follow()
+
     def _frames(
-        self, state: _State, view: ComparisonView, steps: Iterable[None]
+        self, state: _State, view: ComparisonView, steps: Iterable[object]
     ) -> Iterator[_Updates]:
         """One for each step of a change to the view, for as long as it is the one on show."""
         sent: _Updates = {}
@@ -144,23 +188,32 @@ class TrajectoryTab:
             yield dict(last := frame)
 
     def _bring_forward(self, state: _State, link: Link, live: LiveRun | None = None) -> _Updates:
-        updates = self._open(state, link, reveal=True, live=live)
-        if link.study in (names := self._access.study_names()):
-            updates[self._context.study] = gr.update(choices=names, value=link.study)
+        updates = self._open(state, link, reveal=True, live=live) | self._study_list(link.study)
         return updates | {self._context.tabs: gr.update(selected="trajectory")}
+
+    def _study_list(self, study: str) -> _Updates:
+        names = self._access.study_names()
+        return (
+            {self._context.study: gr.update(choices=names, value=study)} if study in names else {}
+        )
 
     def _open(
         self, state: _State, link: Link, reveal: bool = False, live: LiveRun | None = None
     ) -> _Updates:
-        if state.view:
-            state.view.comparison.stop()
+        """A run that is still going goes on out of sight, and Back returns to it."""
         if link.study in self._access.study_names():
             state.study = link.study
         try:
             comparison = RunComparison.open(link, self._context.service, live)
         except SkillRagError as error:
             return self._failed(state, error)
-        view = state.view = ComparisonView(comparison)
+        view = ComparisonView(comparison)
+        self._views.put(view.key, view)
+        return self._show(state, view, reveal)
+
+    def _show(self, state: _State, view: ComparisonView, reveal: bool = False) -> _Updates:
+        comparison = view.comparison
+        state.view, state.study = view, comparison.link.study
         state.reveal = secrets.token_hex(4) if reveal else ""
         updates = self._frame(state, view)
         updates[self._picker] = self._questions(state, value=comparison.question.id or None)

@@ -1,17 +1,21 @@
 """A comparison as HTML and map data. While one column streams, the rest is not worked out again."""
 
+import secrets
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from skillrag.diagnosis.causes import CAUSES, Cause, cause_of
+from skillrag.diagnosis.forks import fork_finding
 from skillrag.grading.verdicts import final_answer
 from skillrag.loop.methods import METHODS
+from skillrag.trace import LOGGED
 from skillrag.ui.display.rendering import render
-from skillrag.ui.tabs.trajectory.columns import RUN_TITLES, RunColumn
+from skillrag.ui.server.background_run import BackgroundRun
+from skillrag.ui.tabs.trajectory.columns import RUN_DESCRIPTIONS, RUN_TITLES, RunColumn
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
-from skillrag.ui.tabs.trajectory.forking import MAX_ROUNDS_SHOWN
+from skillrag.ui.tabs.trajectory.forking import MAX_ROUNDS_SHOWN, NO_COLLECTION
 from skillrag.ui.tabs.trajectory.links import Link
 from skillrag.ui.tabs.trajectory.neighbours import Neighbours, neighbours_of
 
@@ -26,13 +30,19 @@ class ComparisonView:
         self.controls = controls
         """False for a page that no server stands behind."""
         self.marking = controls and not comparison.access.public
+        self.key = secrets.token_hex(16)
+        """Under which the tab remembers it."""
+        self.work: list[BackgroundRun] = []
         self._memory: dict[Hashable, tuple[object, object]] = {}
 
     def head(self, reveal: str = "") -> str:
-        link, available = self.comparison.link, {*METHODS, *self.comparison.recorded}
+        link, runnable = self.comparison.link, METHODS if self.comparison.can_search else ()
+        available = {*runnable, *self.comparison.recorded}
         offered = {run: it for run, it in RUN_TITLES.items() if run in available}
         case = replace(link, runs=PAPERS_CASE.runs) == PAPERS_CASE
-        return self._render("head", reveal=reveal, offered=offered, papers_case=case)
+        return self._render(
+            "head", reveal=reveal, offered=offered, about=RUN_DESCRIPTIONS, papers_case=case
+        )
 
     def columns(self) -> list[str]:
         columns = self.comparison.columns
@@ -52,8 +62,7 @@ class ComparisonView:
 
     def cause(self, column: RunColumn) -> Cause | None:
         def find() -> Cause | None:
-            collection, change = self.comparison.collection_of(column)
-            return cause_of(column.trace, known, None if change else collection)
+            return cause_of(column.trace, known, self.comparison.collection_as_seen(column))
 
         known = self.comparison.known
         return self._remembered((column.key, "cause"), known, find)
@@ -69,13 +78,24 @@ class ComparisonView:
                 order=order,
                 several=several,
                 final_answer=run.trace and final_answer(run.trace),
-                forkable=MAX_ROUNDS_SHOWN if self.controls and run.trace else 0,
+                forkable=MAX_ROUNDS_SHOWN
+                if self.controls and run.trace and comparison.can_search
+                else 0,
+                no_collection="" if comparison.can_search or not self.marking else NO_COLLECTION,
+                finding=self._finding(column),
                 change=None if column.running else comparison.collection_of(column)[1],
             )
 
         progress = run.events, run.message, column.running
         state = progress, comparison.known, comparison.marks, order, several
         return self._remembered(column.key, state, draw)
+
+    def _finding(self, column: RunColumn) -> str:
+        """What a skill would have done for a logged answer."""
+        trace, comparison = column.timeline.trace, self.comparison
+        if not (trace and trace.method == LOGGED and trace.fork):
+            return ""
+        return fork_finding(trace, comparison.known, comparison.collection_as_seen(column))
 
     def _render(self, template: str, **values: object) -> str:
         shared = {"view": self, "comparison": self.comparison, "causes": CAUSES, "methods": METHODS}
