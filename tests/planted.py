@@ -1,10 +1,12 @@
 """A study whose outcomes and hidden states are known by construction."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from skillrag.analysis.maps import projection
+from skillrag.corpus.collection import Collection
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings
 from skillrag.study.forced_skills import FORCED_RUNS
@@ -13,9 +15,11 @@ from skillrag.study.setup import Setup
 from skillrag.study.store import Study, study_path
 from skillrag.trace import (
     Cost,
+    Evidence,
     Fingerprint,
     Message,
     ModelInfo,
+    Passage,
     Question,
     Round,
     Routing,
@@ -23,6 +27,7 @@ from skillrag.trace import (
     Trace,
     Verdict,
 )
+from tests.scripted import runtime_of
 
 EVERY_RUN = tuple(dict.fromkeys([*METHODS, *FORCED_RUNS, *PANELS.values()]))
 KINDS = ("rewrite", "decompose", "focus", "exit", "known")
@@ -92,3 +97,59 @@ def _round(n, step, gap, right):
         cost=Cost(100, 10, 5, 1.0),
         states=states,
     )
+
+
+def checked_study(name, count=60, router="diagnosis", gap=3.0):
+    """As a model with a check turn records it: those states lie by evidence, and no other do."""
+    questions = [replace(planted_question(n), support=("a", "b")) for n in range(count)]
+    study = Study(name, study_path(name))
+    study.begin(Setup("planted", collection="nowhere"), questions)
+    for n, question in enumerate(questions):
+        for run in ("skill", *FORCED_RUNS):
+            trace = _trace(n, question, run, gap)
+            rounds = tuple(_checked(n, *each, router) for each in enumerate(trace.rounds))
+            study.add(run, replace(trace, rounds=rounds))
+    return study
+
+
+def _checked(n, step, round_, router):
+    if round_.closed_book:
+        return round_
+    held = 2 if round_.verdict.passed else n // 10 % 2
+    states = np.random.default_rng([n, step, 1]).normal(size=(3, 40)).astype(np.float32)
+    states[:, 8 * held : 8 * held + 8] += 4
+    return replace(
+        round_,
+        passages=tuple(Passage(id_, "", "Text.") for id_ in "ab"[:held] + "xy"[held:]),
+        check_states=states,
+        evidence=Evidence(*(0.8 if held == each else 0.1 for each in (2, 1, 0))),
+        routing=round_.routing and replace(round_.routing, router=router),
+    )
+
+
+def shelves(count=24, name="shelves"):
+    """A collection and its questions, from two sources. Every sixth needs one passage, not two."""
+    passages, questions = [], []
+    for n in range(count):
+        passages += [
+            Passage(f"maker{n}", f"Maker {n}x", f"The maker of lamp{n} is known as sign{n}."),
+            Passage(f"town{n}", f"Town {n}x", f"The town of maker sign{n} is called Ulm{n}q."),
+        ]
+        support = (f"maker{n}", f"town{n}")[n % 6 == 5 :]
+        text, source = f"In which town is the maker of lamp{n}?", ("north", "south")[n % 2]
+        questions.append(Question(f"q{n}", text, (f"Ulm{n}q",), support, source=source))
+    return Collection.in_memory(name, passages), questions
+
+
+def noticing_model(knows=True, tells=False):
+    """Its check turn's states follow the support if it `knows`, and its reply if it `tells`."""
+
+    def say(request):
+        task = request.messages[-3 if request.options else -1].content
+        n = re.search(r"lamp(\d+)\?", task)[1]
+        held = task.count(f"sign{n}.") + task.count(f"Ulm{n}q")
+        if request.options:
+            return "Yes", 0.02 + 0.49 * held if knows else 0.5
+        return f"Answer: {['nothing', 'half', f'Ulm{n}q'][held] if tells else 'Bern'}"
+
+    return runtime_of(say)

@@ -11,7 +11,13 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from skillrag.analysis.gate_curves import Areas, Attempt, areas, by_stage
-from skillrag.analysis.metrics import Measures, MethodTable, Outcomes, differences, summarise
+from skillrag.analysis.metrics import (
+    Measures,
+    MethodTable,
+    Outcomes,
+    differences,
+    summarise,
+)
 from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.storage.home import ASSETS
@@ -128,7 +134,7 @@ def _parsed(path: Path, parse: Callable[[bytes], _Row], expected: str) -> Iterat
 
 def _pooled(parts: list[Outcomes]) -> Outcomes:
     """Only methods that every part has, so that the columns cover the same benchmarks."""
-    shared = [method for method in METHODS if parts and all(method in part for part in parts)]
+    shared = [it for it in METHODS if parts and all(it in part for part in parts)]
     return {it: {key: row for part in parts for key, row in part[it].items()} for it in shared}
 
 

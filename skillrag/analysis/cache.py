@@ -14,7 +14,7 @@ from skillrag.storage.identity import digest, identifying
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study, cache_folder
 
-ANALYSIS = 4
+ANALYSIS = 5
 """Raise it when a stored result would come out differently, so that it is made again."""
 
 # Several tabs ask for the same thing at once, and only the first should do the work.
@@ -42,7 +42,7 @@ def cached(study: Study, name: str, make: Callable[[], Any], usable: Callable[[A
 
 
 def cached_while_unchanged(study: Study, name: str, make: Callable[[], Any]) -> Any:
-    """Made again when the study gains a trace, a mark is made, or the judge changes."""
+    """Made again when the study gains or replaces a trace, a mark is made, or the judge changes."""
     version = study_version(study)
     return cached(
         study,
@@ -55,4 +55,5 @@ def cached_while_unchanged(study: Study, name: str, make: Callable[[], Any]) -> 
 def study_version(study: Study) -> str:
     released = "id question answers support kind source wrong_answers"
     questions = [identifying(each, released) for each in marked_questions_of(study)]
-    return digest(ANALYSIS, JUDGE, study.setup.to_dict(), study.finished(), questions)
+    parts = study.setup.to_dict(), study.finished(), study.revision(), questions
+    return digest(ANALYSIS, JUDGE, *parts)

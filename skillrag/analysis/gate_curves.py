@@ -11,10 +11,12 @@ from sklearn.metrics import roc_curve
 from skillrag import intervals
 from skillrag.analysis.encoding import Estimates
 from skillrag.grading.verdicts import is_right_answer
-from skillrag.trace import Estimate, Question, Trace
+from skillrag.trace import LOGGED, Estimate, Question, Trace
 
 STAGES = {"before": "before retrieval", "after": "after retrieval", "after_skills": "after a skill"}
 _BINS = 5
+# The other methods gather their passages in ways that the gate's stages do not describe.
+_SHARING = ("none", "single", "probing", "skill", LOGGED)
 
 Score = Literal["auroc", "states_auroc", "logprob_auroc"]
 Areas = Estimates[Score]
@@ -69,7 +71,7 @@ def attempts_of(
     label: Callable[[str, Question], bool | None] = is_right_answer,
 ) -> dict[tuple[object, ...], Attempt]:
     """Methods share their first rounds, which get the same key and so count once per question."""
-    if trace.method == "wide":
+    if trace.method not in _SHARING:
         return {}
     found: dict[tuple[object, ...], Attempt] = {}
     first = next((round_ for round_ in trace.rounds if not round_.closed_book), None)

@@ -17,7 +17,10 @@ from skillrag.trace import Estimate
 if TYPE_CHECKING:
     from skillrag.analysis.benchmarks import Benchmarks
     from skillrag.analysis.panels import Panels
+    from skillrag.analysis.report import Report
+    from skillrag.analysis.separability.claim import Claim
     from skillrag.analysis.separability.linear_probe import Separability
+    from skillrag.analysis.separability.planted import Planted
     from skillrag.analysis.thresholds import Replay, Sweep
 
 _Name = TypeVar("_Name", bound=str)
@@ -34,6 +37,19 @@ def show_report(data: Mapping[str, object]) -> None:
     report = from_json(Report, data)
     done = f"{report.study}: {report.questions} of {report.planned} questions, {report.model}"
     print(visible(f"{done}. Figures are value [95% interval] n."))
+    if report.methods or not report.planted:
+        _show_runs(report)
+    if report.planted:
+        _show_planted(report.planted)
+    if report.study == STARTER:
+        _show_shipped(report)
+    _show_map(report)
+    for question, error in report.errors.items():
+        print(visible(f"Failed: {question}: {error}"))
+    _show_claim("Is the paper right that hidden states show the kind of failure?", report.claim)
+
+
+def _show_runs(report: Report) -> None:
     _show_estimates("Methods", report.methods, turned=True)
     if verdicts := [[name, *astuple(counts)] for name, counts in report.verdicts.items()]:
         header = ["Judged", "right", "wrong", "not judged", "of which cannot tell"]
@@ -59,12 +75,60 @@ def show_report(data: Mapping[str, object]) -> None:
     _show_left_out(report.cannot_tell_if_fixed, "first failures")
     _show_panels(report.panels)
     for name, target in report.separability.items():
-        _show_separability(name, target)
-    if trust := report.trustworthiness:
-        print(f"\nThe map's trustworthiness is {trust.value:.2f}, on {trust.n} states.")
-    for question, error in report.errors.items():
-        print(visible(f"Failed: {question}: {error}"))
-    print(f"\n{visible(report.claim.sentence)}")
+        _show_separability(f"Separability: {name.replace('_', ' ')}", target)
+
+
+def _show_claim(question: str, claim: Claim) -> None:
+    print(f"\n{question}")
+    for it in claim.findings:
+        print(f"- {it.question} {it.answer}. {it.reason}")
+    print(visible(claim.sentence))
+
+
+def _show_map(report: Report) -> None:
+    if not (trust := report.trustworthiness):
+        return
+    rows = [
+        [name, _figure(figure), _figure(report.purity_among_failures[name])]
+        for name, figure in report.purity.items()
+    ]
+    tables.show_table(["Neighbours on the map share", "every point", "failures alone"], rows)
+    print("This is purity: 0 is chance, and 1 means that a point's 10 neighbours are all like it.")
+    if router := report.separability["skill"].router_reading_states:
+        print(f"The router {router} reads hidden states, so grouping by skill proves nothing.")
+    print(f"The map's trustworthiness is {trust.value:.2f}, on {trust.n} states.")
+    if report.similar_failures:
+        print(report.similar_failures.sentence)
+
+
+def _show_planted(planted: Planted) -> None:
+    tests = {
+        "while checking": planted,
+        "while answering": planted.attempt,
+        "all or none, while checking": planted.all_or_none,
+    }
+    for title, test in tests.items():
+        if test:
+            _show_separability(f"Planted evidence, {title}", test)
+            unseen = [
+                [visible(source), _figure(it.score), _figure(it.text_only)]
+                for source, it in test.unseen.items()
+            ]
+            if unseen:
+                tables.show_table(["Source never trained on", "score", "text only"], unseen)
+    if right := [[name, _figure(share)] for name, share in planted.right.items()]:
+        tables.show_table(["Planted evidence", "right answers"], right)
+
+
+def _show_shipped(report: Report) -> None:
+    figures = ("score", "text_only", "shuffled", "margin")
+    models = report.planted_by_model.items()
+    rows = [[model, *(_figure(it.intervals[name]) for name in figures)] for model, it in models]
+    if rows:
+        header = ["Planted evidence, by model", "score", "text only", "shuffled", "lead"]
+        tables.show_table(header, rows)
+    if failures := report.benchmark_failures:
+        _show_claim("Is the paper right on the benchmarks' failures?", failures.claim)
 
 
 def _figure(estimate: Estimate | None) -> str:
@@ -150,8 +214,7 @@ def _show_panels(panels: Panels) -> None:
         print(f"Runs that the panels lack: {', '.join(panels.missing)}.")
 
 
-def _show_separability(name: str, target: Separability) -> None:
-    title = f"Separability: {name.replace('_', ' ')}"
+def _show_separability(title: str, target: Separability) -> None:
     if not target.layers:
         print(f"\n{title}. {target.note}")
         return
@@ -159,8 +222,9 @@ def _show_separability(name: str, target: Separability) -> None:
     for it in target.layers:
         layer = f"layer {it.layer}" + " (judged)" * (it.layer == target.layer)
         rows.append([layer, *map(_figure, (it.score, it.shuffled, it.margin)), it.p])
-    for other in ("text_only", "circumstances_only", "silhouette"):
-        rows.append([other.replace("_", " "), _figure(target.intervals.get(other)), "", "", ""])
+    for other, figure in target.intervals.items():
+        if other not in ("score", "shuffled", "margin"):
+            rows.append([other.replace("_", " "), _figure(figure), "", "", ""])
     tables.show_table([title, "score", "shuffled", "lead over the controls", "p"], rows)
     counts = [[label, *row.values()] for label, row in target.confusion.items()]
     tables.show_table(["true, by predicted", *target.confusion], counts)

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from skillrag.analysis.maps.failure_map import FailureMap, failure_states, vectors_of
-from skillrag.analysis.maps.landmarks import density, keywords
+from skillrag.analysis.maps.density import density
+from skillrag.analysis.maps.failure_map import FailureMap, RecordedRound, vectors_of
 from skillrag.analysis.maps.projection import PROJECTIONS, project, trustworthiness
 from skillrag.errors import SkillRagError
 from tests.scripted import knows, run, script
@@ -17,12 +17,13 @@ def test_the_map_keeps_planted_islands_apart_and_places_a_new_state_in_its_own(p
     def state(island):
         return (random.normal(size=(2, 16)) + 8 * np.eye(16)[island]).astype(np.float32)
 
-    failures = failure_states(
+    traces = (
         replace(trace, id=n, rounds=tuple(replace(r, states=state(n % 2)) for r in trace.rounds))
         for n in range(40)
     )
-    assert [failure.index for failure in failures] == [1] * 40
-    failure_map = FailureMap(failures, project(vectors_of(failures), projection))
+    failures = [RecordedRound(each, 1) for each in traces]
+    points = project(vectors_of(failures, "attempt", 0), projection)
+    failure_map = FailureMap(failures, points, "attempt", 0)
     for island in (0, 1):
         new = state(island)
         distances = np.linalg.norm(failure_map.coordinates - failure_map.place(new), axis=1)
@@ -34,7 +35,7 @@ def test_the_map_keeps_planted_islands_apart_and_places_a_new_state_in_its_own(p
 
 
 def test_too_few_states_are_refused_and_identical_ones_stay_finite():
-    with pytest.raises(SkillRagError, match="at least 10 failure states, and there are 9"):
+    with pytest.raises(SkillRagError, match=r"at least 10 attempts .*, and there are 9"):
         project(np.eye(9))
     points = project(np.ones((12, 8)), "tsne")
     assert np.isfinite(points).all()
@@ -50,13 +51,8 @@ def test_trustworthiness_tells_a_faithful_picture_from_a_random_one():
     assert trustworthiness(vectors, random.permutation(ring)).value < 0.6
 
 
-def test_landmarks_name_only_what_sets_a_region_apart():
+def test_the_contours_peak_where_points_crowd():
     points = np.repeat([[0.0, 0.0], [9.0, 1.0]], 6, axis=0)
-    questions = [f"Which price has {('kettle', 'comet')[n // 6]} {n}?" for n in range(12)]
-    found = sorted((it["x"], it["words"]) for it in keywords(points, questions))
-    assert found == [(0, ["kettle"]), (9, ["comet"])]
-    assert keywords(points, questions[::2] + questions[1::2]) == []
-
     grid = density(points[2:])
     row, column = np.unravel_index(np.argmax(grid["z"]), np.shape(grid["z"]))
     assert (grid["x"][column], grid["y"][row]) == pytest.approx((9, 1), abs=0.2)

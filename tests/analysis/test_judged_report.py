@@ -7,7 +7,7 @@ import pytest
 
 from skillrag.analysis import cache, report
 from skillrag.analysis.maps.failure_table import failure_rows
-from skillrag.analysis.maps.study_maps import study_failures
+from skillrag.analysis.maps.study_maps import mapped_rounds
 from skillrag.analysis.metrics import measure, measure_without_judge
 from skillrag.analysis.report import study_report
 from skillrag.diagnosis.breakdown import breakdown
@@ -82,7 +82,7 @@ def test_what_the_judge_cannot_tell_is_left_out_and_counted(doubt):
     assert (baseline["accuracy"], baseline["cannot_tell"]) == (shares["right"], 2)
     assert result["cannot_tell_if_fixed"] == 1
     assert result["routing"]["fixed"]["best possible"]["n"] == 11
-    rows = failure_rows(study, study_failures(study))
+    rows = failure_rows(study, [it for it in mapped_rounds(study) if not it.accepted])
     assert Counter(row.result for row in rows) == {
         "right": 11,
         "rightly declined": 4,

@@ -11,7 +11,7 @@ from skillrag.analysis.fixability import study_fixes
 from skillrag.analysis.maps import projection
 from skillrag.analysis.maps import study_maps as maps
 from skillrag.analysis.maps.failure_table import failure_rows
-from skillrag.analysis.maps.study_maps import study_failures, study_map
+from skillrag.analysis.maps.study_maps import mapped_rounds, study_map
 from skillrag.analysis.report import analyse, store_analysis, study_report
 from skillrag.cli import main
 from skillrag.errors import SkillRagError
@@ -42,6 +42,7 @@ def test_a_planted_study_is_reported_as_it_was_planted(capsys):
         "skill": {"decompose": 12, "exit": 12, "focus": 12, "rewrite": 12},
         "fixable": {"fixable": 36, "irreducible": 12},
         "fixed_by": {"decompose": 12, "focus": 12, "rewrite": 12},
+        "evidence": {},
     }
     assert result["trustworthiness"]["value"] > 0.7
 
@@ -59,8 +60,8 @@ def test_a_planted_study_is_reported_as_it_was_planted(capsys):
     assert before["roc"]["as_run"] == {"wrong_passed": 0, "right_passed": 1, "threshold": 0.5}
     assert [(it["value"], it["n"]) for it in before["calibration"]] == [(0, 48), (1, 12)]
 
-    assert main(["report", "s"]) == 0
-    assert capsys.readouterr().out.endswith(result["claim"]["sentence"] + "\n")
+    assert main(["report", "s", "--full"]) == 0
+    assert result["claim"]["sentence"] in capsys.readouterr().out
 
 
 def test_a_study_of_noise_does_not_support_the_claim():
@@ -71,7 +72,7 @@ def test_a_study_of_noise_does_not_support_the_claim():
 
 
 @pytest.mark.parametrize(
-    "runs", [(), ("none",), ("single",), ("probing", *FORCED_RUNS), ("skill",)]
+    "runs", [(), ("none", *FORCED_RUNS), ("single",), ("probing", *FORCED_RUNS), ("skill",)]
 )
 def test_a_study_without_answers_or_some_methods_is_still_reported(runs, capsys):
     planted_study("s", 15, runs=runs, ask=lambda n: replace(planted_question(n), answers=()))
@@ -142,7 +143,7 @@ def test_results_are_stored_until_a_trace_or_a_mark_changes_them(monkeypatch):
 
     mark_answer("nowhere", "What is item 3?", "lead", True)
     assert study_report(study)["methods"]["skill"]["acc"] == 17 / 20
-    row = failure_rows(study, study_failures(study))[3]
+    row = failure_rows(study, [it for it in mapped_rounds(study) if not it.accepted])[3]
     assert (row.id, row.result, row.fixable) == ("q3", "wrongly declined", "already right")
 
 
@@ -177,7 +178,9 @@ def test_the_shipped_studys_stored_report_is_current_and_marks_leave_its_file_al
         stored = study_report(study)
     fresh = analyse(study)
     assert set(fresh) <= set(stored)
-    assert stored["claim"]["verdict"] == fresh["claim"]["verdict"]
+    assert stored["purity"]["topic"] == pytest.approx(fresh["purity"]["topic"])
+    for name, target in fresh["separability"].items():
+        assert stored["separability"][name]["holds"] == target["holds"]
     for counts in ("skills", "verdicts", "cannot_tell_if_fixed"):
         assert stored[counts] == fresh[counts]
     for method, row in fresh["methods"].items():

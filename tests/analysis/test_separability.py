@@ -2,13 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score, silhouette_score
 from sklearn.model_selection import KFold, cross_val_predict
 
 from skillrag.analysis.separability.claim import judge_claim
 from skillrag.analysis.separability.classifier import held_out_predictions
-from skillrag.analysis.separability.linear_probe import Sample, Separability, separability
+from skillrag.analysis.separability.controls import Sample
+from skillrag.analysis.separability.linear_probe import Separability, separability
 from skillrag.analysis.separability.silhouette import silhouette
 
 LAYERS = (3, 6, 9)
@@ -40,7 +42,7 @@ def test_planted_clusters_are_found_in_their_layer_alone():
     assert max(result.shuffled, result.text_only, result.circumstances_only) < 0.5
     assert [layer.score.value > 0.5 for layer in result.layers] == [False, True, False]
     assert all(row[label] >= 36 for label, row in result.confusion.items())
-    assert verdict(skill=result).sentence.startswith("For M the paper's claim holds: ")
+    assert verdict(skill=result).sentence.startswith("Yes. The hidden states of M tell ")
 
 
 def test_noise_is_not_found():
@@ -48,7 +50,9 @@ def test_noise_is_not_found():
     assert not any(result.holds for result in results)
     assert 0.3 < np.mean([layer.p for result in results for layer in result.layers]) < 0.7
     assert max(abs(result.silhouette) for result in results) < 0.05
-    assert "does not hold: hidden states do not clearly beat" in verdict(skill=results[0]).sentence
+    claim = verdict(skill=results[0])
+    assert (claim.answer, claim.findings[0].answer) == ("No", "No")
+    assert "not clearly above chance" in claim.findings[0].reason
 
 
 def test_the_best_layer_does_not_rescue_the_claim():
@@ -59,20 +63,28 @@ def test_the_best_layer_does_not_rescue_the_claim():
 @pytest.mark.parametrize(
     ("found", "control"),
     [
-        (samples(gap=1.5, words=True), "the question's text alone"),
-        ([replace(it, source=it.label) for it in samples(gap=1.5)], "length and source alone"),
+        (samples(gap=1.5, words=True), "the question's words gets 100%"),
+        (
+            [replace(it, source=it.label) for it in samples(gap=1.5)],
+            "length and data set gets 100%",
+        ),
     ],
 )
 def test_clusters_that_a_control_explains_do_not_count(found, control):
     result = separability(found, LAYERS)
     assert (result.p, result.holds) == (0.001, False)
-    assert control in verdict(skill=result).sentence
+    assert control in verdict(skill=result).findings[0].reason
 
 
 def test_the_verdict_says_how_much_held_and_how_much_was_tested():
     strong, noise = (separability(samples(gap), LAYERS) for gap in (1.5, 0))
-    assert verdict(skill=noise, fixable=strong).verdict == "holds in part"
-    assert "as far as" in verdict(skill=strong, fixable=Separability({})).sentence
+    partly = verdict(skill=noise, fixable=strong)
+    assert (partly.verdict, partly.answer) == ("holds in part", "Partly")
+    assert "1 of 2 tests" in partly.sentence
+    assert [each.answer for each in partly.findings] == ["No", "Yes"]
+    assert "the one test" in verdict(skill=strong, fixable=Separability({})).sentence
+    circular = replace(strong, router_reading_states="diagnosis")
+    assert verdict(skill=circular, fixable=noise).answer == "No"
     assert verdict(skill=Separability({})).verdict == "untested"
 
 
@@ -96,6 +108,16 @@ def test_the_classifier_does_as_well_as_scikit_learns_on_unequal_classes():
         balanced_accuracy_score(labels, theirs), abs=0.04
     )
     assert (ours[-1] == held_out_predictions(inputs, labels[None], folds)[0]).all()
+
+
+def test_a_class_between_two_others_is_found_as_by_scikit_learns_discriminants():
+    random, labels = np.random.default_rng(0), np.tile([0, 1, 2], 100)
+    inputs = random.normal(size=(300, 60)) + 4 * np.outer(labels, np.eye(60)[0])
+    folds = list(KFold(5).split(inputs))
+    plain, ours = (held_out_predictions(inputs, labels[None], folds, it)[0] for it in (False, True))
+    theirs = cross_val_predict(LinearDiscriminantAnalysis(), inputs, labels, cv=folds)
+    assert (ours == labels).mean() == pytest.approx((theirs == labels).mean(), abs=0.04)
+    assert (plain == labels).mean() < (ours == labels).mean() - 0.1
 
 
 def test_the_silhouette_is_scikit_learns():

@@ -5,11 +5,13 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from scripts.ship import ship_outcomes, ship_study
-from skillrag.analysis import report
+from scripts.ship import ship_failures, ship_outcomes, ship_planted, ship_study
+from skillrag.analysis import report, shipped
 from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.analysis.encoding import to_json
+from skillrag.analysis.maps import projection
 from skillrag.analysis.maps import study_maps as maps
+from skillrag.calibration.planted_study import run_planted_study
 from skillrag.errors import SkillRagError
 from skillrag.loop.gates import unit_scale
 from skillrag.loop.methods import METHODS
@@ -20,7 +22,7 @@ from skillrag.study.panel_runs import hard_questions
 from skillrag.study.running import run_study
 from skillrag.study.store import Study
 from skillrag.trace import Question
-from tests.planted import planted_study, without_umap
+from tests.planted import checked_study, noticing_model, planted_study, shelves, without_umap
 from tests.scripted import LIBRARY, knows, runtime_of, script
 
 
@@ -33,15 +35,15 @@ def test_a_shipped_study_reports_the_same_from_fewer_states_with_no_work(tmp_pat
     monkeypatch.setenv("SKILLRAG_HOME", str(tmp_path / "a user's"))
     monkeypatch.delattr(maps, "project")
     monkeypatch.delattr(report, "analyse")
-    shipped = Study("starter", tmp_path / "shipped.sqlite")
-    found = report.study_report(shipped)
+    copy = Study("starter", tmp_path / "shipped.sqlite")
+    found = report.study_report(copy)
     for part in ("methods", "skills", "gate"):
         assert found[part] == expected[part]
     for target, result in expected["separability"].items():
         assert found["separability"][target]["classes"] == result["classes"]
     assert found["panels"]["questions"] == expected["panels"]["questions"] > 0
-    hard = hard_questions(shipped, shipped.questions())
-    stated = {it.id: it for it in shipped.traces("probing", states=True)}
+    hard = hard_questions(copy, copy.questions())
+    stated = {it.id: it for it in copy.traces("probing", states=True)}
     assert {key for key, it in stated.items() if it.rounds[-1].states is not None} == set(hard)
     longest = max(map(stated.get, hard), key=lambda trace: len(trace.rounds))
     *earlier, last = longest.rounds
@@ -125,3 +127,56 @@ def test_a_part_with_other_settings_is_refused_and_nothing_changes(tmp_path, mon
     with pytest.raises(SkillRagError, match="another setup"):
         ship_part(tmp_path, "b", ["Ivo"], monkeypatch, add=True, k=2)
     assert {path: path.read_bytes() for path in tmp_path.glob("*.json*")} == before
+
+
+def test_a_shipped_study_keeps_its_check_turns_map(tmp_path, monkeypatch):
+    without_umap(monkeypatch)
+    monkeypatch.setattr(projection, "_tsne", projection._umap)
+    ship_study(checked_study("s", 20), tmp_path / "shipped.sqlite")
+    monkeypatch.delattr(maps, "project")
+    copy = Study("starter", tmp_path / "shipped.sqlite")
+    assert [maps.study_map(copy, turn=it).turn for it in (None, "attempt")] == ["check", "attempt"]
+
+
+def plant(model, collection, knows=True):
+    runtime, (passages, questions) = noticing_model(knows), shelves(8, collection)
+    runtime.model.info = replace(runtime.model.info, name=model, revision=model)
+    questions = [replace(it, question=f"{collection}: {it.question}") for it in questions]
+    return run_planted_study(runtime, f"{model}-{collection}", questions, passages, Settings())
+
+
+def test_planted_results_ship_by_model_with_no_text(tmp_path):
+    small, large = ([plant(it, name, it == "large") for name in "ab"] for it in ("small", "large"))
+    for studies in (small[:1], large, small):
+        ship_planted(studies, tmp_path)
+    found = shipped.shipped_planted(tmp_path)
+    assert {model: list(it.unseen) for model, it in found.items()} == {
+        "small": ["a", "b"],
+        "large": ["a", "b"],
+    }
+    assert found["small"].p > 0.05 > found["large"].p
+    text = (tmp_path / "planted.json").read_text()
+    assert not any(word in text for word in ("lamp", "Ulm", "Bern", "sign"))
+    for studies, why in [
+        ([small[0], large[1]], "another setup"),
+        ([small[0], small[0]], "one collection"),
+        ([planted_study("s", 2)], "not a planted study"),
+    ]:
+        with pytest.raises(SkillRagError, match=why):
+            ship_planted(studies, tmp_path)
+    assert (tmp_path / "planted.json").read_text() == text
+
+
+def test_benchmark_failures_ship_as_points_with_no_text(tmp_path, monkeypatch):
+    without_umap(monkeypatch)
+    monkeypatch.setattr(projection, "_tsne", projection._umap)
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
+    ship_failures([checked_study(name, 30) for name in ("nq", "2wiki")], tmp_path)
+    text = (tmp_path / "failures.json").read_text()
+    assert not any(word in text for word in ("What is item", "gold", '"lead"', "Text."))
+    found = shipped.shipped_failures()
+    assert (found.questions, len(found.rows), len(found.maps)) == (60, 84, 2 * 3 * 3)
+    assert {(row.id, row.data_set) for row in found.rows} > {("nq/q0", "NQ"), ("2wiki/q0", "2Wiki")}
+    assert found.maps[0].purity["evidence"].value > 0.9
+    claim = report.study_report(planted_study("s", 1))["benchmark_failures"]["claim"]
+    assert claim["findings"][0]["answer"] == "Not counted"

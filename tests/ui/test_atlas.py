@@ -1,35 +1,50 @@
 import csv
 import json
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from threading import Event
 
 import pytest
 from playwright.sync_api import expect
+from selectolax.lexbor import LexborHTMLParser
 
-from skillrag.analysis import report
+from scripts.ship import ship_failures, ship_planted
+from skillrag.analysis import report, shipped
 from skillrag.analysis.benchmarks import benchmark_report
-from skillrag.analysis.maps import study_maps
+from skillrag.analysis.maps import projection, study_maps
 from skillrag.analysis.maps.study_maps import study_map
+from skillrag.calibration.planted_study import run_planted_study
 from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import ended_right, judge
+from skillrag.settings import Settings
 from skillrag.study.forced_skills import FORCED_RUNS
+from skillrag.study.logs.observing import observe_study
 from skillrag.study.marks import mark_answer
 from skillrag.study.store import Study, delete_study
 from skillrag.trace import Estimate
-from skillrag.ui.display.map_data import point_groups
+from skillrag.ui.display.map_data import path_of, point_groups
 from skillrag.ui.display.rendering import _templates
 from skillrag.ui.server.access import Access
 from skillrag.ui.shared.recordings import open_recording
+from skillrag.ui.shared.similar_failures import similar_failures_html
 from skillrag.ui.tabs.atlas import tab as atlas
 from skillrag.ui.tabs.atlas.view import atlas_view
-from tests.planted import planted_question, planted_study, without_umap
+from tests import logs
+from tests.planted import (
+    checked_study,
+    noticing_model,
+    planted_question,
+    planted_study,
+    shelves,
+    without_umap,
+)
 from tests.ui.visitor import Visitor
 
 AWKWARD = '=1+1, "café" <img src=x onerror=window.hit=1> ${window.hit=1}'
 ROWS = ".at-table tr[data-index]"
 DRAWN = (
-    "Object.fromEntries(document.querySelector('.at-plot').data.slice(2).map(t => [t.name, t.x]))"
+    "Object.fromEntries(document.querySelector('.at-plot').data.slice(3).map(t => [t.name, t.x]))"
 )
 
 
@@ -89,14 +104,15 @@ def test_a_phone_shows_the_maps_words_whole(open_app):
 
 def test_click_lasso_filter_and_export(open_app):
     study = planted_study("s", runs=("skill", *FORCED_RUNS), ask=awkward_question)
-    points = study_map(study).coordinates
+    drawn = study_map(study)
+    points = drawn.coordinates
     page = open_tab(open_app, "Atlas", "s")
     count = page.locator(".at-count")
     expect(count).to_contain_text("48failures, from 48 questions")
 
     # A click on the map finds the row, even one that was scrolled out of sight.
     row = 40 + int(abs(points[40:]).sum(1).argmax())
-    question = open_recording("s").failures[row].trace.question
+    question = drawn.failures[row].trace.question
     page.mouse.move(*pixel(page, *points[row]))
     expect(page.locator(".at-tip")).to_contain_text(question)
     page.mouse.down()
@@ -198,20 +214,22 @@ def test_a_small_running_study_says_so_and_gets_its_map_as_it_grows(open_app):
     record(5)
     page = open_tab(open_app, "Atlas", "s")
     expect(page.locator(".at-no-map")).to_contain_text(
-        "at least 10 failure states, and there are 4"
+        "at least 10 attempts made with passages, and there are 5"
     )
     expect(page.locator(".at-running")).to_contain_text("failures of single. 5 of 30 questions")
     expect(page.locator(ROWS)).to_have_count(4)
     record(20)
     page.locator(".at-running button").click()
-    expect(page.locator(".at-plot .point")).to_have_count(16)
+    expect(page.locator(".at-plot .point")).to_have_count(20)
 
     page.get_by_role("tab", name="Analysis").click()
     expect(page.locator(".an-sentence")).to_contain_text("too little to test")
     expect(page.locator(".an-gate")).to_contain_text("this study has none")
     choose_study(page, "starter")
     page.get_by_role("tab", name="Atlas").click()
-    expect(page.locator(".at-plot .point")).to_have_count(len(open_recording("starter").failures))
+    expect(page.locator(".at-plot .point")).to_have_count(
+        len(study_map(Study.open("starter")).rounds)
+    )
 
 
 def test_the_analysis_shows_the_report(open_app, monkeypatch, tmp_path):
@@ -332,7 +350,7 @@ def test_a_new_study_hides_the_old_one_and_shows_its_progress(open_app, fitting)
         expect(page.locator(tabs[tab])).to_be_hidden()
         expect(view.locator("button:visible")).to_have_count(0)
     fitting.set()
-    expect(page.locator(".an-sentence")).to_contain_text("planted")
+    expect(page.locator(".an-sentence")).to_contain_text("Not tested")
     expect(page.locator(".an-sentence")).to_be_visible()
     expect(page.locator(".an-report")).to_have_css("opacity", "1")
 
@@ -392,6 +410,7 @@ def test_a_figure_that_rounds_to_zero_has_no_sign():
     [
         ("../up", {}, "cannot name a study"),
         ("starter", {"layer": 999}, "no states from layer 999"),
+        ("starter", {"turn": "check"}, "Unknown kind of states"),
         ("starter", {"projection": "../x"}, "Unknown projection"),
     ],
 )
@@ -424,3 +443,107 @@ def test_a_method_without_a_router_is_not_said_to_have_run_out_of_rounds():
     planted_study("s", 15, runs=("probing",))
     groups = json.loads(point_groups(open_recording("s").map))
     assert groups[-1]["name"] == "not routed (24)"
+
+
+def test_a_run_travels_the_check_turns_map_and_is_shown_what_fixed_its_like():
+    drawn = study_map(checked_study("s"))
+    trace = drawn.failures[0].trace
+    failed, accepted = path_of(trace.question, trace.rounds, drawn)["path"]
+    assert (failed["label"], accepted["label"], accepted["symbol"]) == ("2", "3", "star")
+    assert [accepted["x"], accepted["y"]] == pytest.approx(drawn.points[1], abs=1e-3)
+    assert json.loads(point_groups(drawn))[-1]["name"] == "accepted (36)"
+
+    planted_study("t", runs=("skill", *FORCED_RUNS), ask=awkward_question)
+    recording = open_recording("t")
+    rounds = recording.trace("q7").rounds
+    line = LexborHTMLParser(similar_failures_html(recording, "Another question?", rounds))
+    assert "most like round 2, focus fixed 5." in " ".join(line.text().split())
+    assert "following them fixed 75% of 48" in line.text()
+    assert AWKWARD in line.css_first("li").text()
+    assert similar_failures_html(recording, "Another question?", rounds[:1]) == ""
+
+
+def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away(
+    open_app, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(projection, "_tsne", projection._umap)
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
+    ship_failures([checked_study("nq", 20)], tmp_path)
+    page = open_tab(open_app, "Atlas", "nq")
+    statement, count = page.locator(".at-separates"), page.locator(".at-count")
+    expect(statement).to_contain_text("This map groups points by how much of the evidence")
+    expect(statement).to_contain_text("The router diagnosis reads hidden states")
+    expect(page.locator(".at-plot")).to_contain_text("evidence complete in 100%")
+    expect(count).to_contain_text("16failures")
+    expect(page.locator(".at-plot .point")).to_have_count(28)
+    page.locator(ROWS).first.click()
+    expect(page.locator(".at-overlay text")).to_have_text(["2", "3"])
+
+    page.get_by_label("List accepted attempts too").check()
+    expect(count).to_contain_text("28attempts")
+    lines = downloaded(page, "[data-export=jsonl]").read_text().splitlines()
+    records = [json.loads(line) for line in lines]
+    assert Counter((it["turn"], it["evidence"]) for it in records)["check", "complete"] == 12
+    page.get_by_role("button", name="Answering").click()
+    expect(page.locator(".at-source")).to_contain_text("UMAP of layer 8 of")
+    expect(statement).not_to_contain_text("groups points by how much of the evidence")
+
+    page.get_by_role("button", name="Benchmarks").click()
+    expect(page.locator(f"{ROWS} .at-id").first).to_have_text("nq/q0")
+    page.locator(ROWS).first.click()
+    expect(page.locator(".at-detail h4")).to_have_text("nq/q0")
+    expect(page.get_by_role("button", name="Open trajectory")).to_have_count(0)
+    page.get_by_role("button", name="This study").click()
+    expect(page.locator(f"{ROWS} .at-question").first).to_have_text("What is item 0?")
+
+    page.get_by_role("tab", name="Analysis").click()
+    for where in (".an-claim", ".an-benchmark-claim", ".an-separability", ".an-map"):
+        expect(page.locator(where)).to_contain_text("router diagnosis reads")
+
+
+def test_a_planted_study_has_a_map_and_stands_beside_the_shipped_models(
+    open_app, monkeypatch, tmp_path
+):
+    def plant(name, knows):
+        runtime, (collection, questions) = noticing_model(knows), shelves(8)
+        runtime.model.info = replace(runtime.model.info, name=name, revision=name)
+        return run_planted_study(runtime, name, questions, collection, Settings())
+
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
+    ship_planted([plant("blind", False)], tmp_path)
+    plant("keen", True)
+    page = open_tab(open_app, "Analysis", "keen")
+    expect(page.locator(".an-findings li")).to_have_count(1)
+    expect(page.locator("[data-test=planted] .point")).to_have_count(2)
+    expect(page.locator(".an-models tr").first.locator("th")).to_contain_text(["keen", "blind"])
+    page.get_by_role("tab", name="Atlas").click()
+    expect(page.locator(".at-count")).to_contain_text("23attempts, from 8 questions")
+    expect(page.get_by_label("Colour by")).to_have_value("evidence")
+    page.locator(f"{ROWS} button").first.click()
+    expect(page.locator("#trajectory-head")).to_contain_text("lamp0")
+    expect(page.get_by_text("part of the support")).to_be_visible()
+
+
+def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_app, tmp_path):
+    rows = [row | {"id": f"{row['id']}{n}"} for n in range(3) for row in logs.ROWS]
+    study = logs.imported(tmp_path, rows)
+    page = open_tab(open_app, "Atlas", "theirs")
+    expect(page.locator(".at-count")).to_contain_text("18answers")
+    expect(page.locator(".at-no-map")).to_contain_text("no model has read these answers")
+    results = ["wrong"] * 9 + ["not known"] * 6 + ["right"] * 3
+    expect(page.locator(f"{ROWS} .at-result")).to_have_text(results)
+    expect(page.locator(f"{ROWS} .at-attempt").nth(9)).to_contain_text("She won an Oscar")
+    page.get_by_role("tab", name="Analysis").click()
+    expect(page.locator(".an-findings")).to_contain_text("no model has read these answers")
+
+    observe_study(study, logs.observer(), limit=14)
+    page.get_by_role("tab", name="Atlas").click()
+    expect(page.locator(".at-plot .point")).to_have_count(14)
+    expect(page.locator(".at-who")).to_contain_text("wrote the answers, and scripted read them")
+    expect(page.locator(".at-running")).to_contain_text("The map lacks 4")
+    expect(page.locator(ROWS)).to_have_count(18)
+    page.locator(ROWS).first.click()
+    expect(page.locator(".at-detail")).to_contain_text("Diagnosis")
+    assert report.study_report(study)["trustworthiness"]["n"] == 14
+    observe_study(study, logs.observer())
+    assert report.study_report(study)["trustworthiness"]["n"] == 18

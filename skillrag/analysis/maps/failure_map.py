@@ -1,19 +1,23 @@
-"""A two-dimensional map of failure states, and where a new state belongs on it."""
+"""A two-dimensional map of attempts by their hidden states, and where a new one belongs on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from skillrag.analysis.maps.projection import Points, directions, layer_vectors
-from skillrag.trace import Round, States, Trace
+from skillrag.analysis.maps.projection import Points, Turn, directions, layer_vectors
+from skillrag.trace import Fingerprint, Round, States, Trace
 
 _NEIGHBOURS = 5
 
 
+def states_in(round_: Round, turn: Turn) -> States | None:
+    return round_.check_states if turn == "check" else round_.states
+
+
 @dataclass(frozen=True)
-class FailureState:
+class RecordedRound:
     trace: Trace
     index: int
 
@@ -21,37 +25,59 @@ class FailureState:
     def round(self) -> Round:
         return self.trace.rounds[self.index]
 
-
-def failure_states(traces: Iterable[Trace]) -> list[FailureState]:
-    return [
-        FailureState(trace, index)
-        for trace in traces
-        for index in trace.failures
-        if trace.rounds[index].states is not None
-    ]
+    @property
+    def accepted(self) -> bool:
+        return self.round.verdict.passed
 
 
-def vectors_of(failures: Sequence[FailureState], layer: int | None = None) -> States:
-    states = (np.asarray(failure.round.states) for failure in failures)
+FailureState = RecordedRound
+
+
+def vectors_of(rounds: Sequence[RecordedRound], turn: Turn, layer: int) -> States:
+    states = (np.asarray(states_in(each.round, turn)) for each in rounds)
     return np.array([layer_vectors(each, layer) for each in states], np.float32)
 
 
 @dataclass(frozen=True)
 class FailureMap:
-    failures: Sequence[FailureState]
-    coordinates: Points
-    layer: int | None = None
-    """Its position among the probed layers; None for the default."""
+    rounds: Sequence[RecordedRound]
+    """Everything that is drawn: the failures, and the accepted attempts."""
+    points: Points
+    turn: Turn
+    layer: int
+    """Its position among the probed layers."""
 
-    def nearest(self, states: States, count: int) -> list[FailureState]:
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self.rounds[0].trace.fingerprint
+
+    @cached_property
+    def failures(self) -> list[RecordedRound]:
+        return [each for each in self.rounds if not each.accepted]
+
+    @cached_property
+    def coordinates(self) -> Points:
+        """Those of the failures."""
+        return np.asarray(self.points[self._failed])
+
+    @cached_property
+    def vectors(self) -> States:
+        return vectors_of(self.rounds, self.turn, self.layer)
+
+    def states_of(self, round_: Round) -> States | None:
+        """The kind that this map is made of. None if the round has none, and so no place."""
+        return states_in(round_, self.turn)
+
+    def nearest(self, states: States, count: int) -> list[RecordedRound]:
         """The recorded failures most like this state, nearest first, in the original space."""
-        return [self.failures[row] for row in np.argsort(self._distances(states))[:count]]
+        rows = np.argsort(self.distances(states)[self._failed])[:count]
+        return [self.failures[row] for row in rows]
 
     def place(self, states: States) -> tuple[float, float]:
         """A point among the state's nearest recorded neighbours. The map itself never moves."""
-        distances = self._distances(states)
+        distances = self.distances(states)
         nearest = np.argsort(distances)[:_NEIGHBOURS]
-        weights, points = distances[nearest] ** -2.0, self.coordinates[nearest]
+        weights, points = distances[nearest] ** -2.0, self.points[nearest]
         # Neighbours may lie in different islands, and their mean in the sea between. So keep
         # those close to the most central one.
         gaps = np.linalg.norm(points[:, None] - points, axis=-1)
@@ -60,12 +86,16 @@ class FailureMap:
         x, y = np.average(points[close], axis=0, weights=weights[close])
         return float(x), float(y)
 
-    def _distances(self, states: States) -> States:
+    def distances(self, states: States) -> States:
+        """By cosine, to each of `rounds`."""
         centre, recorded = self._directions
         cosines = recorded @ directions(layer_vectors(states, self.layer), centre)
         return np.asarray(np.maximum(1 - cosines, 1e-6))
 
     @cached_property
+    def _failed(self) -> np.ndarray:
+        return np.array([not each.accepted for each in self.rounds])
+
+    @cached_property
     def _directions(self) -> tuple[States, States]:
-        vectors = vectors_of(self.failures, self.layer)
-        return vectors.mean(0), directions(vectors)
+        return self.vectors.mean(0), directions(self.vectors)

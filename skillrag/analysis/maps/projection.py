@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from threading import Lock
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ _MOST_COMPARED = 1000
 _fitting = Lock()
 
 Points = NDArray[np.floating]
+Turn = Literal["check", "attempt"]
+"""Whose hidden states: those of the Yes/No check after an attempt, or of the attempt itself."""
+TURNS: tuple[Turn, ...] = ("check", "attempt")
 
 
 @dataclass(frozen=True)
@@ -46,17 +50,24 @@ def directions(vectors: States, centre: States | None = None) -> States:
     return np.asarray(offsets / (np.linalg.norm(offsets, axis=-1, keepdims=True) + 1e-12))
 
 
-def principal_components(vectors: np.ndarray, count: int) -> Points:
+def principal_components(
+    vectors: np.ndarray, count: int, known: np.ndarray | None = None
+) -> Points:
+    """With `known`, only those rows decide the axes."""
     from sklearn.decomposition import PCA
 
-    if not np.ptp(vectors, axis=0).any():
+    fitted = vectors if known is None else vectors[known]
+    if not np.ptp(fitted, axis=0).any():
         return np.zeros((len(vectors), count))
-    return np.asarray(PCA(min(count, *vectors.shape), random_state=0).fit_transform(vectors))
+    axes = PCA(min(count, *fitted.shape), random_state=0)
+    if known is None:
+        return np.asarray(axes.fit_transform(vectors))
+    return np.asarray(axes.fit(fitted).transform(vectors))
 
 
 def check_enough(count: int) -> None:
     if count < FEWEST_POINTS:
-        needed = f"at least {FEWEST_POINTS} failure states"
+        needed = f"the hidden states of at least {FEWEST_POINTS} attempts made with passages"
         raise SkillRagError(f"A map needs {needed}, and there are {count}.")
 
 

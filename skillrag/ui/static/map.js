@@ -53,7 +53,7 @@ function draw() {
     customdata: group.ids.map((id) => ({ id })),
     hovertext: group.hover,
     hoverinfo: "text",
-    marker: { color: group.colour, symbol: group.symbol, size: Math.min(9, markerSize(count)), opacity: several ? 0.45 : 0.8 },
+    marker: { color: group.colour, symbol: group.symbol, size: Math.min(9, markerSize(count)), opacity: several || group.faint ? 0.45 : 0.8 },
   }));
   const layout = {
     ...themedLayout(),

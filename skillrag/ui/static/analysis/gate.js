@@ -30,7 +30,7 @@ async function drawGate({ report, stages }) {
 const SWEEPS = {
   after: (method) => `Moves the gate after retrieval in the runs of ${method}. The first gate stays as recorded.`,
   before: (method) => `Moves the gate before retrieval in the runs of ${method}. The later gates stay as recorded.`,
-  first_gate: () => "Keeps the closed-book answer, or else searches once. Searches are saved against always searching.",
+  first_gate: () => "Keeps the answer given before any search, or else searches once. Searches are saved against always searching.",
 };
 
 function chooseSweep({ report }, name) {

@@ -3,14 +3,14 @@ function exportedRecords() {
   const [{ map, table }, selection] = [state, describeSelection()];
   return state.selected.map((row) => ({
     ...Object.fromEntries(Object.keys(table.columns).map((name) => [name, row[name]])),
-    ...(map && { x: map.x[row.index], y: map.y[row.index], layer: map.layer, projection: map.projection }),
+    ...(map && { x: map.x[row.index], y: map.y[row.index], layer: map.layer, projection: map.projection, turn: map.turn }),
     study: table.study,
     selection,
   }));
 }
 
 function csvField(value) {
-  if (typeof value === "number") return value;
+  if (typeof value !== "string") return value ?? "";
   // A spreadsheet would run text that starts like a formula. Where it expects semicolons or tabs
   // between cells, it ignores these quotes, and a cell may start in the middle of the text.
   const text = value.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
@@ -20,11 +20,11 @@ function csvField(value) {
 function fileName(what) {
   const { map, table, selected, rows } = state;
   const part = selected.length < rows.length && `${selected.length}-of-${rows.length}`;
-  return [table.study, what, part, map && `${map.projection}-layer-${map.layer}`].filter(Boolean).join("-");
+  return [table.study, what, part, map && `${map.projection}-layer-${map.layer}`, map?.turn === "check" && "check"].filter(Boolean).join("-");
 }
 
 function exportSelection(format) {
-  const [records, name] = [exportedRecords(), `${fileName("failures")}.${format}`];
+  const [records, name] = [exportedRecords(), `${fileName(`${rowNoun()}s`)}.${format}`];
   if (format === "jsonl") return download(name, records.map((record) => `${JSON.stringify(record)}\n`).join(""), "application/jsonl");
   const header = Object.keys(records[0] ?? state.table.columns);
   const lines = [header, ...records.map((record) => Object.values(record).map(csvField))];
@@ -33,16 +33,16 @@ function exportSelection(format) {
 }
 
 function sourceLine() {
-  return `${mapName()} of ${state.table.model.split("/").pop()}, fitted without labels. Trustworthiness ${state.map.trustworthiness.value.toFixed(2)}.`;
+  return `${mapName()} of ${state.table.model.split("/").pop()}, placed without labels. Trustworthiness ${state.map.trustworthiness.value.toFixed(2)}.`;
 }
 
 function exportFigure(format) {
   const facet = facetNamed(state.colour);
   const points = pointTraces();
-  if (facet.scale) points[1].marker.colorbar = { title: { text: facet.title }, thickness: 12, len: 0.5, outlinewidth: 0 };
-  const title = `${counted(state.selected.length, "failure state")} of the study ${state.table.study}`;
+  if (facet.scale) points.at(-1).marker.colorbar = { title: { text: facet.title }, thickness: 12, len: 0.5, outlinewidth: 0 };
+  const title = `${counted(state.selected.length, rowNoun())} of the study ${state.table.study}`;
   const layout = {
-    ...mapLayout("#1f2937", "white"),
+    ...mapLayout("#1f2937", "white", 1000, 670),
     title: { text: plain(title), subtitle: { text: `Selected: ${plain(describeSelection())}.<br>${plain(sourceLine())}` }, x: 0.02 },
     showlegend: !facet.scale,
     legend: { title: { text: facet.title }, itemsizing: "constant" },

@@ -1,5 +1,5 @@
 // What the selection is made of, the legend, and the card of the point in focus.
-const LISTED_FACETS = ["routed_skill", "outcome", "result", "data_set", "round"];
+const LISTED_FACETS = ["routed_skill", "evidence", "observed_evidence", "result", "outcome", "data_set", "round"];
 
 function tally(rows, facet) {
   const counts = facet.categories.map(() => 0);
@@ -28,7 +28,7 @@ function facetBars(facet) {
   const coloured = facet.name === state.colour;
   const width = (count) => `width:${(100 * count) / most}%`;
   const bars = facet.categories.map((category, i) =>
-    categoryButton(
+    all[i] && categoryButton(
       facet,
       category,
       make("span", {}, coloured && glyph(category), category.name),
@@ -37,7 +37,7 @@ function facetBars(facet) {
       make("small", {}, total ? `${Math.round((100 * here[i]) / total)}%` : ""),
     ),
   );
-  return make("div", { role: "group", "aria-label": facet.title }, make("h3", {}, facet.title), ...bars);
+  return make("div", { role: "group", "aria-label": facet.title }, make("h3", { title: `Shows ${facet.meaning}` }, facet.title), ...bars.filter(Boolean));
 }
 
 function activeChips() {
@@ -54,23 +54,27 @@ function drawSummary() {
   const questions = counted(new Set(selected.map((row) => row.id)).size, "question");
   find(".at-count").replaceChildren(
     make("b", {}, selected.length.toLocaleString("en")),
-    make("span", {}, `${chips.length ? `of ${rows.length.toLocaleString("en")}` : rows.length === 1 ? "failure" : "failures"}, from ${questions}`),
+    make("span", {}, `${chips.length ? `of ${rows.length.toLocaleString("en")}` : rowNoun() + (rows.length === 1 ? "" : "s")}, from ${questions}`),
     chips.length ? make("button", { class: "sv-link", onclick: () => (clearSelection(), redraw()) }, "Clear") : "",
   );
   find(".at-chips").replaceChildren(...(chips.length ? chips : [make("span", { class: "sr-muted" }, "Click a bar to filter by it.")]));
-  const facets = [...new Set([state.colour, ...LISTED_FACETS])].map(facetNamed).filter((facet) => facet.categories?.length);
+  const facets = [...new Set([state.colour, ...LISTED_FACETS])].map(facetNamed).filter((facet) => facet?.categories?.length);
   find(".at-facets").replaceChildren(...facets.map(facetBars));
+  const typical = typicalRows(3);
+  find(".at-typical").previousElementSibling.hidden = !typical.length;
   find(".at-typical").replaceChildren(
-    ...typicalRows(3).map((row) => make("button", { onclick: () => focusOn(row), onmouseenter: () => hover(row), onmouseleave: () => hover(null) }, make("span", {}, row.question))),
+    ...typical.map((row) => make("button", { onclick: () => focusOn(row), onmouseenter: () => hover(row), onmouseleave: () => hover(null) }, make("span", {}, row.question))),
   );
 }
 
 function drawLegend() {
   const facet = facetNamed(state.colour);
   const [low, high] = confidenceRange();
+  const counts = facet.categories && tally(state.rows, facet);
   const keys = facet.scale
     ? [make("span", { class: "at-ramp" }, `Confidence ${low}`, make("i", { style: `background:linear-gradient(90deg,${facet.scale})` }), high)]
-    : facet.categories.map((category) => categoryButton(facet, category, glyph(category), category.name));
+    : facet.categories.filter((_, i) => counts[i]).map((category) => categoryButton(facet, category, glyph(category), category.name));
+  if (faintRows().length) keys.push(make("span", { class: "at-faint" }, glyph(FAINT), "accepted"));
   find(".at-legend").replaceChildren(...keys);
   find(".at-meaning").textContent = facet.meaning;
 }
@@ -79,20 +83,27 @@ function drawDetail() {
   const [card, row] = [find(".at-detail"), state.focus];
   card.hidden = !row;
   if (!row) return;
+  const { kind } = state.table;
+  const known = (value) => !/^not (known|wrong)$/.test(value) && value;
+  const share = (value) => `${Math.round(100 * value)}%`;
   const facts = {
-    Attempt: `${row.attempt || "(blank)"} (confidence ${row.confidence.toFixed(2)})`,
-    "Routed to": cell(row, "routed_skill"),
-    Ending: `${row.final_answer || "(blank)"} (${row.result})`,
-    Known: row.known_answers,
-    "Fixed by": row.fixed_by !== "not known" && row.fixed_by,
-    Cause: !row.cause.match(/^not (known|wrong)$/) && row.cause,
+    Answer: `${row.attempt || (row.question ? "(blank)" : "(not shipped)")}, ${share(row.confidence)} confident`,
+    Diagnosis: row.diagnosis,
+    Evidence: known(row.evidence),
+    "Evidence looks": known(row.observed_evidence),
+    "Backed by it": row.backed !== null && `${share(row.backed)} likely`,
+    [kind === "logged" ? "Suggested" : "Next"]: facetNamed("routed_skill") && cell(row, "routed_skill"),
+    Ending: kind === "run" ? `${row.final_answer || "(blank)"} (${row.result})` : kind !== "planted" && known(row.result),
+    "Known answer": row.known_answers,
+    "Fixed by": known(row.fixed_by),
+    Cause: kind !== "planted" && known(row.cause),
   };
   card.replaceChildren(
     make("p", { class: "sr-muted" }, `${row.id} · round ${row.round}`, make("button", { "aria-label": "Close", onclick: () => focusOn(null) }, "×")),
-    make("h4", {}, row.question),
+    make("h4", {}, titleOf(row)),
     make("dl", {}, ...Object.entries(facts).flatMap(([name, value]) => (value ? [make("dt", {}, name), make("dd", {}, value)] : []))),
-    make("button", { class: "sv-primary", onclick: () => openRow(row) }, "Open trajectory →"),
+    state.table.run && make("button", { class: "sv-primary", onclick: () => openRow(row) }, "Open trajectory →"),
   );
   // On the side away from its point.
-  card.dataset.side = state.map && pixelsOf(row)[0] > plot.clientWidth / 2 ? "left" : "right";
+  card.dataset.side = hasPlace(row) && pixelsOf(row)[0] > plot.clientWidth / 2 ? "left" : "right";
 }

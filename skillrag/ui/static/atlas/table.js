@@ -1,12 +1,18 @@
 // The table. Only the rows in sight exist, so its cost does not grow with the study.
 const scroller = find(".at-scroll");
 const ROW_HEIGHT = 34;
-const COLUMN_TITLES = { question: "Question", attempt: "Failed attempt" };
+const COLUMN_TITLES = { id: "Question", question: "Question", attempt: "Answer" };
+const COLUMNS = {
+  run: ["question", "round", "attempt", "confidence", "routed_skill", "result"],
+  benchmarks: ["id", "round", "evidence", "confidence", "routed_skill", "result"],
+  planted: ["question", "evidence", "attempt", "confidence"],
+  logged: ["question", "attempt", "confidence", "observed_evidence", "routed_skill", "result"],
+};
 
 function shownColumns() {
-  const usual = ["question", "round", "attempt", "confidence", "routed_skill", "result"];
-  // The column that colours the map is always among them.
-  return usual.includes(state.colour) ? usual : [...usual.filter((name) => name !== "attempt"), state.colour];
+  const usual = COLUMNS[state.table.kind].filter((name) => COLUMN_TITLES[name] || facetNamed(name));
+  // The column that colours the map is always among them, and a lesser one makes room for it.
+  return usual.includes(state.colour) ? usual : [...usual.filter((_, i) => usual.length < 6 || i !== (state.table.kind === "logged" ? 3 : 2)), state.colour];
 }
 
 const glyph = (category) => make("i", { class: "at-glyph", style: `color:${category.colour}`, "aria-hidden": true }, category.glyph);
@@ -55,9 +61,9 @@ function drawRows() {
         onmouseleave: () => hover(null),
       },
       ...columns.map((column) => make("td", { class: `at-${column}`, title: row[column] }, cell(row, column))),
-      make("td", { class: "at-open" }, make("button", { class: "sv-link", tabindex: -1 }, "Open")),
+      make("td", { class: "at-open" }, state.table.run && make("button", { class: "sv-link", tabindex: -1 }, "Open")),
     );
-  const nothing = make("tr", {}, make("td", { colspan: columns.length, class: "sr-muted" }, state.rows.length ? "Nothing matches." : "No attempt has failed after retrieval."));
+  const nothing = make("tr", {}, make("td", { colspan: columns.length, class: "sr-muted" }, state.rows.length ? "Nothing matches." : "No attempt has failed after a search."));
   const lines = selected.length ? shown.map(line) : [nothing];
   find(".at-table tbody").replaceChildren(gap(first), ...lines, gap(Math.max(0, selected.length - first - shown.length)));
   markFocus();

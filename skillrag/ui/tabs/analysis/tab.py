@@ -5,11 +5,12 @@ from typing import Any
 
 from skillrag.analysis import fixability, panels
 from skillrag.analysis.gate_curves import STAGES
-from skillrag.analysis.maps.failure_table import CANNOT_TELL
+from skillrag.analysis.maps.failure_table import CANNOT_TELL, EVIDENCE
 from skillrag.analysis.report import study_report
-from skillrag.analysis.separability.claim import CONTROLS
+from skillrag.analysis.separability.controls import CONTROLS
+from skillrag.calibration.planted_study import CONDITIONS
 from skillrag.loop.methods import METHODS
-from skillrag.study.store import Study
+from skillrag.study.store import READABLE, Study
 from skillrag.tasks import Report
 from skillrag.ui.display.palette import FIXABILITY_STYLES, NEUTRAL, STYLES, Style
 from skillrag.ui.display.rendering import render
@@ -40,5 +41,13 @@ def _analysis_view(study: Study, request: dict[str, Any], progress: Report) -> d
     report = study_report(study, progress) | {"errors": list(study.errors())}
     groups = {group: asdict(style) for group, style in _PANEL_STYLES.items()}
     names = {"stages": STAGES, "controls": CONTROLS, "groups": groups}
-    page = render("analysis/page", report=report, methods=METHODS, **names)
+    titles = {it: METHODS[it].title if it in METHODS else "Your log" for it in READABLE}
+    page = render(
+        "analysis/page",
+        report=report,
+        methods=titles,
+        conditions=CONDITIONS,
+        evidence=EVIDENCE,
+        **names,
+    )
     return {"report": report, "html": page, **names}
