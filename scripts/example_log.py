@@ -12,7 +12,6 @@ from contextlib import closing, suppress
 
 import numpy as np
 
-from skillrag.cli.terminal import progress_bar
 from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
 from skillrag.ingest.logs import read_logs
@@ -24,6 +23,7 @@ from skillrag.study.logs.example import EXAMPLE_LOG, EXAMPLE_STUDY
 from skillrag.study.logs.importing import import_logs
 from skillrag.study.logs.observing import observe_study
 from skillrag.study.store import Study, delete_study, study_path
+from skillrag.tasks import progress_bar
 
 ANSWERS = 24
 _SCRATCH = "example-log-in-the-making"

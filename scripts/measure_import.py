@@ -67,7 +67,9 @@ def main() -> None:
     parser.add_argument("sizes", nargs="+", type=int)
     results = [measure(size) for size in parser.parse_args().sizes]
     first, last = results[0], results[-1]
-    rows = [[name, *(round(it[name]) for it in results), last[name] / first[name]] for name in first]
+    rows = [
+        [name, *(round(it[name]) for it in results), last[name] / first[name]] for name in first
+    ]
     tables.show_table(["", *[""] * len(results), "last over first"], rows)
 
 

@@ -20,7 +20,6 @@ from statistics import fmean
 from scripts.measure_observer.near_misses import KINDS, near_miss
 from skillrag import intervals
 from skillrag.cli import tables
-from skillrag.cli.terminal import progress_bar
 from skillrag.grading.refusals import is_refusal
 from skillrag.ingest.logs.answers import LoggedAnswer, Retrieval
 from skillrag.ingest.logs.payloads import history_in
@@ -33,7 +32,7 @@ from skillrag.study.logs.importing import logged_trace
 from skillrag.study.logs.observer import observe
 from skillrag.study.logs.overlap import Overlap
 from skillrag.study.logs.passage_ids import PassageIds
-from skillrag.tasks import Progress, Report, silent
+from skillrag.tasks import Progress, Report, progress_bar, silent
 from skillrag.trace import Estimate, Passage, Question, Round
 
 TASKS = ("answerable", "faithful")

@@ -20,7 +20,6 @@ from skillrag.calibration.evidence_probes import train_evidence_probes
 from skillrag.calibration.examples import Examples, collect_planted
 from skillrag.calibration.planted import planted_evidence
 from skillrag.cli import tables
-from skillrag.cli.terminal import progress_bar
 from skillrag.corpus.store import open_collection
 from skillrag.grading.scoring import score
 from skillrag.ingest.questions import read_questions
@@ -30,7 +29,7 @@ from skillrag.loop.program import Program
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
 from skillrag.study.batch import run_batch
-from skillrag.tasks import Progress
+from skillrag.tasks import Progress, progress_bar
 from skillrag.trace import Estimate, Question, Round
 
 OUTCOMES = Path(__file__).with_name("outcomes.jsonl")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from skillrag.cli.ready import note, note_model_language
-from skillrag.cli.terminal import progress_bar
 from skillrag.corpus.collection import Collection
 from skillrag.datasets import starter
 from skillrag.ingest.questions import read_questions
@@ -17,6 +16,7 @@ from skillrag.model.cluster.connection import connected
 from skillrag.model.endpoint import Endpoint, open_endpoint
 from skillrag.model.remote import writer_of
 from skillrag.storage.home import STARTER
+from skillrag.tasks import progress_bar
 from skillrag.trace import Question
 
 

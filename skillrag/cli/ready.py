@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from tqdm import tqdm
 
 from skillrag.cli.arguments import own_retriever
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.external import ExternalCollection
@@ -17,6 +17,7 @@ from skillrag.retrieval.language import encoder_notice, language_notice
 from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
+from skillrag.tasks import progress_bar
 
 
 def collection_from(arguments: Namespace, settings: Settings) -> Collection:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing
 from skillrag.loop.explaining import explain
-from skillrag.tasks import progress_bar as progress_bar
 from skillrag.trace import Note, Round, Routing, Search, Trace
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

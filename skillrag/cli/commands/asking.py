@@ -15,10 +15,11 @@ from skillrag.cli.arguments import (
 )
 from skillrag.cli.loading import runtime_from
 from skillrag.cli.ready import collection_from, note
-from skillrag.cli.terminal import progress_bar, show_run
+from skillrag.cli.terminal import show_run
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import checked_question
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

@@ -25,7 +25,7 @@ from skillrag.cli.ready import (
     note_outdated,
     ready_collection,
 )
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.corpus import store
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import Indexed
@@ -36,6 +36,7 @@ from skillrag.retrieval.registry import open_retriever
 from skillrag.settings import Settings, checked_question
 from skillrag.storage.home import STARTER
 from skillrag.study.marks import marked_questions, with_marks
+from skillrag.tasks import progress_bar
 from skillrag.trace import Question
 
 

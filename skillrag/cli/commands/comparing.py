@@ -7,11 +7,12 @@ from typing import Any
 from skillrag.analysis.comparison import Pair, StudyComparison, compare_studies, setting_text
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, count
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.diagnosis.breakdown import Graded
 from skillrag.errors import CheckFailedError
 from skillrag.grading.verdicts import declined
 from skillrag.study.store import Study
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

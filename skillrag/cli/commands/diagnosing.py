@@ -9,7 +9,7 @@ from typing import Any
 from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, add_collection, count
 from skillrag.cli.passages import metadata_object, show_text
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.corpus.store import open_collection
 from skillrag.diagnosis.advice import Advice, advise, encoders_could_help
 from skillrag.diagnosis.breakdown import Breakdown, Graded, breakdown
@@ -24,6 +24,7 @@ from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.logs.importing import writers_of
 from skillrag.study.logs.observing import observer_warning
 from skillrag.study.store import READABLE, Study, methods_of
+from skillrag.tasks import progress_bar
 from skillrag.trace import LOGGED
 
 _ANSWER_CHARACTERS = 300

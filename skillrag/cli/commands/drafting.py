@@ -7,13 +7,14 @@ from typing import Any
 
 from skillrag.cli.arguments import Commands, add_collection, add_writer_flags, count
 from skillrag.cli.loading import runtime_from
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
 from skillrag.retrieval.addresses import TIMEOUT_SECONDS
 from skillrag.settings import DEVICES, PRECISIONS
 from skillrag.study.drafting.drafter import draft_questions
 from skillrag.study.drafting.saving import question_lines, question_row
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

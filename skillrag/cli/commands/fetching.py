@@ -6,11 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from skillrag.cli.arguments import Commands, count
-from skillrag.cli.terminal import progress_bar
 from skillrag.corpus import fetching
 from skillrag.corpus.fetching import TEST_QUESTIONS, TRAIN_QUESTIONS, Fetched
 from skillrag.datasets.benchmarks import BENCHMARKS
 from skillrag.loop.methods import METHODS
+from skillrag.tasks import progress_bar
 
 _PAPER = ("--preset", "paper")
 

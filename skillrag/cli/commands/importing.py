@@ -9,7 +9,7 @@ from skillrag.cli import tables
 from skillrag.cli.arguments import Commands, add_ray_flag, count, retriever_from
 from skillrag.cli.loading import batch_runtime
 from skillrag.cli.ready import note, ready_collection
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.errors import SkillRagError
 from skillrag.ingest.logs import Log, read_logs
 from skillrag.ingest.logs.names import FIELDS
@@ -21,6 +21,7 @@ from skillrag.study.logs.example import EXAMPLE, EXAMPLE_LOG
 from skillrag.study.logs.importing import import_logs, writers_of
 from skillrag.study.running import check_new_name
 from skillrag.study.store import Study, collection_of
+from skillrag.tasks import progress_bar
 from skillrag.trace import LOGGED
 
 _SKIPPED_SHOWN = 10

@@ -15,8 +15,8 @@ from skillrag.cli.arguments import (
 from skillrag.cli.commands.running import conclude
 from skillrag.cli.loading import batch_runtime, questions_from
 from skillrag.cli.ready import note, ready_collection
-from skillrag.cli.terminal import progress_bar
 from skillrag.study.running import check_new_name
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

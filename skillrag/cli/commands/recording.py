@@ -7,8 +7,8 @@ from skillrag.calibration.starter_study import record_starter
 from skillrag.cli.arguments import Commands, add_model_flags, add_ray_flag, count, settings_from
 from skillrag.cli.commands.running import conclude
 from skillrag.cli.loading import batch_runtime
-from skillrag.cli.terminal import progress_bar
 from skillrag.study.running import check_new_name
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

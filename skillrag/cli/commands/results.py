@@ -15,7 +15,7 @@ from skillrag.cli.arguments import Commands
 from skillrag.cli.ready import note
 from skillrag.cli.report_text import show_report
 from skillrag.cli.summary_text import show_summary
-from skillrag.cli.terminal import progress_bar, visible
+from skillrag.cli.terminal import visible
 from skillrag.diagnosis.export import exported_study
 from skillrag.errors import SkillRagError
 from skillrag.grading import scoring
@@ -24,6 +24,7 @@ from skillrag.ingest.attempts import read_attempts
 from skillrag.ingest.predictions import read_predictions
 from skillrag.storage.home import STARTER
 from skillrag.study.store import Study, methods_of
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:

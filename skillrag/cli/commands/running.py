@@ -17,7 +17,6 @@ from skillrag.cli.arguments import (
 )
 from skillrag.cli.loading import batch_runtime, questions_from
 from skillrag.cli.ready import collection_from, note, ready_collection
-from skillrag.cli.terminal import progress_bar
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import CalibrationCard
 from skillrag.loop.methods import METHODS
@@ -25,6 +24,7 @@ from skillrag.storage.home import STARTER
 from skillrag.study.marks import with_marks
 from skillrag.study.running import check_new_name, run_study
 from skillrag.study.store import Study
+from skillrag.tasks import progress_bar
 
 
 def add_to(commands: Commands) -> None:
