@@ -61,12 +61,13 @@ def run_llama_index(provider: Any) -> None:
     from openinference.instrumentation.llama_index import LlamaIndexInstrumentor
 
     class Ferry(MockLLM):
-        @llm_completion_callback()  # type: ignore[untyped-decorator]
+        @llm_completion_callback()
         def complete(self, prompt: str, formatted: bool = False, **_: Any) -> Any:
             return CompletionResponse(text=next(said for asked, said in TURNS if asked in prompt))
 
     LlamaIndexInstrumentor().instrument(tracer_provider=provider)
-    Settings.llm, Settings.embed_model, Settings.tokenizer = Ferry(), MockEmbedding(2), str.split
+    Settings.llm, Settings.embed_model = Ferry(max_tokens=None), MockEmbedding(2)
+    Settings.tokenizer = str.split
     nodes = [TextNode(id_=f"ferry-{n}", text=text) for n, text in enumerate(PASSAGES)]
     engine = VectorStoreIndex(nodes).as_query_engine()
     for question, _ in TURNS:

@@ -128,7 +128,9 @@ def figures(outcomes: list[Outcome]) -> dict[str, Estimate | None]:
     def auroc(label: Callable[[Outcome], bool | None], field: str) -> Estimate | None:
         rows = [it for it in outcomes if None not in (label(it), getattr(it, field))]
         ids = [f"{it.benchmark} {it.id}" for it in rows]
-        return intervals.auroc([label(it) for it in rows], [getattr(it, field) for it in rows], ids)
+        return intervals.auroc(
+            [bool(label(it)) for it in rows], [getattr(it, field) for it in rows], ids
+        )
 
     return {
         "right, with all the support": intervals.share(

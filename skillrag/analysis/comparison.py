@@ -306,7 +306,9 @@ def _cost_change(gains: Sequence[float]) -> Estimate | None:
 
 
 def _measures(each: Graded) -> dict[str, float]:
-    return {"answered": not declined(each.trace), **measure(each.trace, each.question)}
+    return dict(
+        [("answered", not declined(each.trace)), *measure(each.trace, each.question).items()]
+    )
 
 
 def _setup_of(side: Breakdown) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
 from skillrag.trace import Question
 
-Questions = str | Path | pd.DataFrame | Iterable[str | Mapping[str, Any]]
+Questions: TypeAlias = str | Path | pd.DataFrame | Iterable[str | Mapping[str, Any]]
 
 
 def questions_from(given: Questions, notices: list[str]) -> list[Question]:

@@ -78,7 +78,7 @@ class Sequence:
             return int(logprobs.argmax())
         if len(self.written) < len(self.forced):
             return self.forced[len(self.written)]
-        return max(sorted(self.chat.end_ids), key=lambda token: float(logprobs[token]))
+        return int(max(sorted(self.chat.end_ids), key=lambda token: float(logprobs[token])))
 
     def _finish(self) -> None:
         pooled = np.mean(self.states, 0)

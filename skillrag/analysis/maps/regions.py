@@ -38,7 +38,7 @@ def regions(points: Points, rows: Sequence[Row]) -> list[Region]:
     found = []
     for part, centre in enumerate(parts.cluster_centers_):
         members = np.flatnonzero(parts.labels_ == part)
-        inside = [rows[member] for member in members]
+        inside = [rows[member] for member in members.tolist()]
         evidence, source = _evidence(inside), _source(inside, rows)
         # Two lines at most, or the names would hide the points.
         leading = source if source and (not evidence or evidence.endswith(_MIXED)) else evidence

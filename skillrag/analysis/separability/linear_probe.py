@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import confusion_matrix
@@ -87,6 +88,7 @@ def separability(
     estimates |= {name: test.estimate(accuracies) for name, accuracies in rivals.items()}
     if width := silhouette(layer_vectors(states, position), test.labels, test.questions):
         estimates["silhouette"] = width
+    values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
     confusion = confusion_matrix(test.labels, guesses[position]).tolist()
     return Separability(
         classes=sizes,
@@ -99,5 +101,5 @@ def separability(
         confusion={it: dict(zip(names, confusion[n], strict=True)) for n, it in enumerate(names)},
         layers=tuple(scores),
         turn=turn,
-        **{name: estimate.value for name, estimate in estimates.items()},
+        **values,
     )

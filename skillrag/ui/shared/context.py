@@ -24,7 +24,9 @@ _WITH_KEY = """(...values) => {
 def relisted(names: list[str], chosen: object) -> Any:
     """For a list of studies or collections. If the chosen one is gone, the starter stands in."""
     choices = titled(names)
-    return gr.update(choices=choices, **({} if chosen in names else {"value": STARTER}))
+    return (
+        gr.update(choices=choices) if chosen in names else gr.update(choices=choices, value=STARTER)
+    )
 
 
 def titled(names: list[str]) -> list[tuple[str, str]]:

@@ -125,7 +125,7 @@ class SettingsForm:
             listed = list(collection.files()), collection.metadata().conditions(_LISTED_VALUES)
         # Any other file, folder or condition can be typed.
         files, where = ({"choices": choices[:_LISTED], "value": []} for choices in listed)
-        more = {"files": files, "where": where}
+        more: dict[str, dict[str, Any]] = {"files": files, "where": where}
         shown = self._local_only(name).items()
         return [gr.update(visible=is_shown, **more.get(it, {})) for it, is_shown in shown]
 

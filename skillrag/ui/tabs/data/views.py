@@ -102,12 +102,12 @@ class DataViews:
         for event in (self.name.change, self.context.study.change):
             self.on(event, lambda state: None)
         given = [self._state, self.name, self.context.study]
-        latest = ACTION | _IN_ORDER | {"trigger_mode": "always_last"}
+        latest: dict[str, Any] = ACTION | _IN_ORDER | {"trigger_mode": "always_last"}
         for event, handler, inputs in self._events:
             event(partial(self._handle, handler), [*given, *inputs], outputs, **latest)
         self.pasted.change(_keep_pasted, [self._state, self.pasted], None, **latest)
         bridge.listen(self._sources, self._actions, given, outputs, self._handle, **_IN_ORDER)
-        once = ACTION | _IN_ORDER | {"trigger_mode": "once"}
+        once: dict[str, Any] = ACTION | _IN_ORDER | {"trigger_mode": "once"}
         self._timer.tick(self._drawn, self._state, outputs, **once)
 
     def show_study(self, state: DataTabState, name: str) -> dict[Any, Any]:
