@@ -149,7 +149,9 @@ def noticing_model(knows=True, tells=False):
         n = re.search(r"lamp(\d+)\?", task)[1]
         held = task.count(f"sign{n}.") + task.count(f"Ulm{n}q")
         if request.options:
-            return "Yes", 0.02 + 0.49 * held if knows else 0.5
+            return "Yes", [0.02, 0.25, 0.98][held] if knows else 0.5
         return f"Answer: {['nothing', 'half', f'Ulm{n}q'][held] if tells else 'Bern'}"
 
-    return runtime_of(say)
+    runtime = runtime_of(say)
+    runtime.model.telling = 4
+    return runtime

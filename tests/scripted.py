@@ -34,6 +34,9 @@ class ScriptedModel:
     A number answers the check turn: the probability of Yes.
     """
 
+    telling = 1
+    """How many of a state's 16 numbers follow the confidence."""
+
     def __init__(self, script, width=4, pause=0.0):
         self.info = ModelInfo("scripted", "scripted", "full", (1, 2))
         self.width, self.script, self.pause = width, script, pause
@@ -67,7 +70,7 @@ class ScriptedModel:
             text, confidence = _with_confidence(said)
             scores = [0.7 if option.strip() == text else 0.1 for option in request.options]
         states = np.random.default_rng(zlib.crc32(repr(request).encode())).normal(size=(2, 16))
-        states[:, 0] += 8 * confidence
+        states[:, : self.telling] += 8 * confidence
         return Reply(
             text,
             (7,),

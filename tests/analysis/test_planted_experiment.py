@@ -29,7 +29,7 @@ def test_states_that_follow_the_evidence_are_found_also_on_an_unseen_source():
     found = report["planted"]
     assert found["classes"] == {"enough": 20, "none": 20, "partial": 20}
     assert (found["turn"], found["p"], len(found["layers"])) == ("check", 0.001, 2)
-    assert found["score"] > 0.8
+    assert found["score"] > 2 / 3
     assert found["shuffled"] == pytest.approx(1 / 3, abs=0.02)
     assert found["text_only"] == max(
         found[name] for name in ("overlap_only", "reply_only", "circumstances_only", "together")

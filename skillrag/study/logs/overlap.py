@@ -26,16 +26,20 @@ class Overlap:
 
     def of_answer(self, answer: str) -> float:
         """The same for what the answer adds to the question."""
-        return self._share(set(terms(_MARKUP.sub("", answer))) - self._asked - _PARTICLES)
+        return self._share(set(terms(without_markup(answer))) - self._asked - _PARTICLES)
 
     def foreign(self, answer: str) -> list[str]:
         """The answer's names and figures that neither the passages nor the question have."""
-        found = (name for claim in claims(answer) for name in names(_MARKUP.sub("", claim)))
+        found = (name for claim in claims(answer) for name in names(without_markup(claim)))
         known = self._held | self._asked
         return list(dict.fromkeys(name for name in found if not known.issuperset(terms(name))))
 
     def _share(self, wanted: set[str]) -> float:
         return len(wanted & self._held) / len(wanted) if wanted else float(bool(self._held))
+
+
+def without_markup(text: str) -> str:
+    return _MARKUP.sub("", text)
 
 
 def claims(answer: str) -> list[str]:
@@ -44,7 +48,7 @@ def claims(answer: str) -> list[str]:
     stating = [
         each
         for each in found
-        if any(map(str.isalpha, _MARKUP.sub("", each)))
+        if any(map(str.isalpha, without_markup(each)))
         and not each.rstrip("*_ ").endswith(("?", ":", "？", "："))
         and not each.startswith(("#", "```"))
     ]
