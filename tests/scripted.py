@@ -58,7 +58,9 @@ class ScriptedModel:
                 job.error = error
                 continue
             # With a pause it writes a character at a time, slowly enough to be watched.
-            job.text = reply.text[: len(job.text) + 1] if self.pause else reply.text
+            # Not in a warm-up, which nothing stops, and which would slow every later test.
+            slowly = self.pause and job.request.max_tokens > 1
+            job.text = reply.text[: len(job.text) + 1] if slowly else reply.text
             if job.text == reply.text:
                 job.reply = reply
 

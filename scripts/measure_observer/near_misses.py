@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from random import Random
 
 from skillrag.corpus.terms import names
-from skillrag.loop.citing import sentences
 from skillrag.study.logs.overlap import Overlap, claims
 from skillrag.trace import Passage
 
 KINDS = ("number", "name", "negation")
 _NUMBER = re.compile(r"(?<![\w.,\[])\d+(?![\w\]]|[.,]\d)")
 _VERB = re.compile(r"\b(?:is|are|was|were|can|will)( not)?(?= (?!no\b)[a-z])")
+# After a word on the same line, since a sentence's first capital proves nothing.
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+\b")
 _COPIED = 0.8
 
 
@@ -44,9 +45,8 @@ def _changes(sentence: str, said: str, source: str, random: Random) -> Iterator[
         if match[0] in numbers:
             others = [it for it in numbers if len(it) == len(match[0]) and it not in said]
             yield "number", put(match, random.choice(others or [str(int(match[0]) + 3)]))
-    inside = dict.fromkeys(name for each in sentences(source) for name in names(each))
     common = set(re.findall(r"[a-z]+", source))
-    known = [it for it in inside if it.isalpha() and it.istitle() and it.lower() not in common]
+    known = [it for it in dict.fromkeys(_NAME.findall(source)) if it.lower() not in common]
     if others := [name for name in known if name.casefold() not in said.casefold()]:
         for name in names(sentence):
             if name in known and (found := re.search(rf"\b{name}\b", sentence)):

@@ -211,8 +211,7 @@ def test_on_a_gpu_calibration_starts_by_itself(open_app):
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 800), (390, 800)])
 def test_a_run_plays_in_view_beside_the_map(open_app, width, height):
-    # Only to the question: a warm-up that wrote this much would slow every later test.
-    endless = script(lambda task: "Answer: so " + "slow " * 20_000 * ("at length" in task))
+    endless = script(lambda _: "Answer: so " + "slow " * 20_000)
     page = open_app(lambda *_: runtime_of(endless, pause=1e-4))
     page.set_viewport_size({"width": width, "height": height})
     whole_map = page.locator("#ask-map .sr-map")

@@ -185,7 +185,7 @@ def test_files_are_updated_and_removed_and_bad_input_is_named(page, tmp_path):
 
     (tmp_path / "more" / "inner").mkdir(parents=True)
     (tmp_path / "more" / "inner" / "c.txt").write_text("Dropped.")
-    drop(page, tab.locator(".sd-drop").first, tmp_path / "more")
+    drop(page, tab.locator("#step-documents .sd-drop").first, tmp_path / "more")
     expect(tab.locator(".sd-files .sd-link")).to_have_text(["b.txt", "more/inner/c.txt"])
 
     click(page, "Next: Questions")

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
-from skillrag.settings import ROUTERS, Settings
+from skillrag.settings import Settings
 from skillrag.trace import trace_from_json
 from skillrag.ui.server.published import Published
 from skillrag.ui.shared.recordings import open_recording
@@ -67,7 +67,7 @@ def exported(visitor, format_):
 @pytest.mark.parametrize("public", [False, True])
 def test_routed_runs_are_inspected_forked_twice_exported_and_linked(serve, home, public):
     url, _ = serve(calibrated, Published([], Settings()) if public else None)
-    for router in ROUTERS:
+    for router in ("prompt", "trained"):
         visitor = Visitor(url)
         updates = ask_and_inspect(visitor, Router=router)
         assert "nearest recorded failures" in shown(updates)[0]

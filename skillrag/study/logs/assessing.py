@@ -1,32 +1,21 @@
 """From what is known of a logged answer to how suspect it is, why, and which skill to try."""
 
-import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from skillrag.grading.refusals import is_refusal
 from skillrag.loop.explaining import explain
 from skillrag.loop.routers import REREADING_SKILL
+from skillrag.study.logs.backing import Logistic, log_odds
 from skillrag.study.logs.overlap import Overlap
-from skillrag.trace import Round, Routing, Trace, Verdict
+from skillrag.trace import Note, Round, Routing, Trace, Verdict
 
 THRESHOLD = 0.5
-_MOST_LOG_ODDS = 12.0
+CHANGED_DETAIL = "Changed detail"
+"""The title of the observer's note on a number, name or negation that differs."""
 _QUOTED_CHARACTERS = 120
 _MOST_NAMES = 3
 _SEVERAL_STEPS = re.compile(r"\b(?:of the|whose|that|who|which|and|or)\b|['’]s\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Weights:
-    """A logistic regression from `features` to the probability that an answer is right."""
-
-    slopes: tuple[float, ...]
-    bias: float
-
-    def confidence(self, trace: Trace) -> float:
-        total = self.bias + sum(a * b for a, b in zip(self.slopes, features(trace), strict=True))
-        return (1 + math.tanh(total / 2)) / 2
 
 
 def features(trace: Trace) -> tuple[float, ...]:
@@ -35,12 +24,15 @@ def features(trace: Trace) -> tuple[float, ...]:
     assert round_.evidence is not None and round_.backed is not None
     overlap = Overlap(trace.question, round_.passages)
     # A refusal is the more likely right, the less the passages hold.
-    enough = 0.0 if is_refusal(trace.answer) else _log_odds(round_.evidence.enough)
-    return enough, _log_odds(round_.backed), overlap.of_answer(trace.answer)
+    enough = 0.0 if is_refusal(trace.answer) else log_odds(round_.evidence.enough)
+    return enough, log_odds(round_.backed), overlap.of_answer(trace.answer)
 
 
-def assessed(trace: Trace, weights: Weights | None = None) -> Trace:
-    """With its verdict, diagnosis and suggested skill, by the observer if one has read it."""
+def assessed(trace: Trace, weights: Logistic | None = None) -> Trace:
+    """With its verdict, diagnosis and suggested skill, by the observer if one has read it.
+
+    `weights` lead from `features` to the probability that the answer is right.
+    """
     round_ = trace.rounds[0]
     if round_.evidence is None:
         confidence, reason = _by_words(trace.question, round_)
@@ -48,7 +40,7 @@ def assessed(trace: Trace, weights: Weights | None = None) -> Trace:
         return replace(trace, reason=reason, rounds=(replace(round_, verdict=verdict),))
     confidence = observed_confidence(round_)
     if weights and round_.backed is not None:
-        confidence = weights.confidence(trace)
+        confidence = weights.of(*features(trace))
     round_ = replace(round_, verdict=Verdict(confidence, THRESHOLD, "observer"))
     reason = _diagnosis(trace.question, round_)
     return replace(
@@ -110,7 +102,11 @@ def _diagnosis(question: str, round_: Round) -> str:
             else f"{held}. The answer keeps to them, but may not be what was asked for."
         )
     claim = _quoted(round_.unbacked[0]) if round_.unbacked else "all of the answer"
-    return f"{held}{', but do' if is_enough else '. They do'} not seem to back {claim}."
+    details = [
+        it.text for it in round_.steps if isinstance(it, Note) and it.label == CHANGED_DETAIL
+    ]
+    doubt = f"{held}{', but do' if is_enough else '. They do'} not seem to back {claim}."
+    return " ".join([doubt, *details])
 
 
 def _routing(question: str, round_: Round, diagnosis: str) -> Routing | None:
@@ -125,11 +121,6 @@ def _routing(question: str, round_: Round, diagnosis: str) -> Routing | None:
     for state, skill in skills.items():
         scores[skill] = scores.get(skill, 0.0) + getattr(evidence, state)
     return Routing("observer", skills[evidence.likeliest], scores, diagnosis)
-
-
-def _log_odds(probability: float) -> float:
-    least = math.exp(-_MOST_LOG_ODDS)
-    return math.log(max(probability, least) / max(1 - probability, least))
 
 
 def _quoted(text: str) -> str:

@@ -7,7 +7,9 @@ from skillrag.grading.refusals import is_refusal
 from skillrag.loop.program import Program, with_replies
 from skillrag.loop.prompts.base import passage_line
 from skillrag.model.requests import Reply, Request
-from skillrag.study.logs.assessing import THRESHOLD
+from skillrag.study.logs.alterations import Alteration, Alterations
+from skillrag.study.logs.assessing import CHANGED_DETAIL, THRESHOLD
+from skillrag.study.logs.backing import Signs
 from skillrag.study.logs.overlap import Overlap, claims
 from skillrag.trace import Cost, Evidence, Message, Note, Round, Trace
 
@@ -20,12 +22,14 @@ _BACKED = (
     "Is everything in the response backed by the passages, with the same names, numbers and "
     "meaning? Reply Yes or No."
 )
+_ANSWER = "Answer from the passages."
 
 PASSAGE_TOKENS = 2_400
 """Longer evidence is read in parts. With the others below, a prompt fits 4,096 positions."""
 _ANSWER_TOKENS = 400
 _HISTORY_TOKENS = 300
 _MOST_SENTENCES = 12
+_MOST_ALTERATIONS = 3
 
 Clip = Callable[[str, int], str]
 
@@ -33,19 +37,22 @@ Clip = Callable[[str, int], str]
 def observe(trace: Trace, clip: Clip) -> Program[Round]:
     """The logged round with the observer's readings."""
     round_ = trace.rounds[0]
-    reading = _Reading(trace, clip)
+    reading = Reading(trace, clip)
     found, replies = yield from with_replies(reading.run())
     cost = sum((reply.cost for reply in replies), Cost())
     return replace(found, steps=(*round_.steps, *reading.notes), cost=cost)
 
 
-class _Reading:
+class Reading:
     """Every prompt opens with the passages, so the model reads them once for all its questions."""
 
     def __init__(self, trace: Trace, clip: Clip) -> None:
         self._round, self._clip = trace.rounds[0], clip
         self._overlap = Overlap(trace.question, self._round.passages)
+        self._alterations = Alterations(trace.question, self._round.passages)
         self.notes: list[Note] = []
+        self.signs: Signs | None = None
+        """Of the whole answer, once it has been checked against passages."""
         lines = [passage_line(passage) for passage in self._round.passages] or ["(none)"]
         self._parts = [f"Passages:\n{it}" for it in _packed(lines, "\n", PASSAGE_TOKENS, clip)]
         if self._parts[1:]:
@@ -60,12 +67,15 @@ class _Reading:
         pieces = (
             [] if is_refusal(answer) else _packed(claims(answer), " ", _ANSWER_TOKENS, self._clip)
         )
-        enough, some, backed = [], [], []
+        alterations = self._alterations.of(answer)[:_MOST_ALTERATIONS] if pieces else []
+        enough, some, backed, weighed = [], [], [], []
         # Part by part, since the cache may have room for only one.
         for part in self._parts:
             enough.append((yield from self._ask(part, _ENOUGH)))
             some.append(_yes((yield from self._ask(part, _ANY))))
             backed.append((yield from self._backing(part, pieces)))
+            here = [it for it in alterations if self._part_with(it.source) == part]
+            weighed += yield from self._weighed(part, here)
         best = max(enough, key=_yes)
         sure, partly = (_yes(best), max(some)) if self._round.passages else (0.0, 0.0)
         evidence = Evidence(sure, (1 - sure) * partly, (1 - sure) * (1 - partly))
@@ -75,16 +85,24 @@ class _Reading:
         if not pieces:
             # To decline is to claim that the passages do not tell.
             return replace(found, backed=1 - sure if answer else None)
-        whole = min(map(max, zip(*backed, strict=True))) if self._round.passages else 0.0
-        if whole >= THRESHOLD and not self._overlap.foreign(answer):
-            return replace(found, backed=whole)
-        return (yield from self._by_sentence(found, whole))
+        if not self._round.passages:
+            return replace(found, backed=0.0, unbacked=tuple(claims(answer)))
+        yes = min(map(max, zip(*backed, strict=True)))
+        altered, alteration = max(weighed, key=lambda it: it[0], default=(0.0, None))
+        self.signs = Signs(yes, self._overlap.of_answer(answer), max(altered, 0.0))
+        if self.signs.backed >= THRESHOLD:
+            return replace(found, backed=self.signs.backed)
+        if alteration and self.signs.gist >= THRESHOLD:
+            difference = f"It says “{alteration.said}” where a passage says “{alteration.stated}”."
+            self.notes.append(Note(CHANGED_DETAIL, difference))
+            return replace(found, backed=self.signs.backed, unbacked=(alteration.claim,))
+        return (yield from self._by_sentence(found, self.signs))
 
-    def _by_sentence(self, found: Round, whole: float) -> Program[Round]:
+    def _by_sentence(self, found: Round, whole: Signs) -> Program[Round]:
         """For a suspect answer: which sentence is at fault."""
         sentences = claims(found.answer)
-        if not sentences[1:] or not found.passages:
-            return replace(found, backed=whole, unbacked=tuple(sentences) * (whole < THRESHOLD))
+        if not sentences[1:]:
+            return replace(found, backed=whole.backed, unbacked=tuple(sentences))
         chosen = sorted(sentences, key=self._least_alike)[:_MOST_SENTENCES]
         if sentences[_MOST_SENTENCES:]:
             self._note(
@@ -95,13 +113,32 @@ class _Reading:
         for part in reversed(self._parts):
             for sentence in (it for it in chosen if scores[it] < THRESHOLD):
                 pieces = _packed([sentence], " ", _ANSWER_TOKENS, self._clip)
-                score = min((yield from self._backing(part, pieces)))
+                yes = min((yield from self._backing(part, pieces)))
+                score = Signs(yes, self._overlap.of_answer(sentence)).backed
                 scores[sentence] = max(scores[sentence], score)
-        weakest = min(scores.values())
         # Each sentence may rest on another part, and then no part backs them all.
-        backed = weakest if self._parts[1:] else min(whole, weakest)
+        gist = min(scores.values()) if self._parts[1:] else whole.gist
+        backed = whole.backed * gist / whole.gist
         unbacked = tuple(it for it in sentences if scores.get(it, 1.0) < THRESHOLD)
         return replace(found, backed=backed, unbacked=unbacked)
+
+    def _weighed(
+        self, part: str, alterations: Iterable[Alteration]
+    ) -> Program[list[tuple[float, Alteration]]]:
+        """For each, the log-odds that the model would go on as the passage does instead."""
+        prompt = (Message("user", f"{part}\n\n{self._asked}\n\n{_ANSWER}"),)
+        weighed = []
+        for it in alterations:
+            totals = []
+            for ending in (it.mended, it.rest):
+                reply: Reply = yield Request(prompt, it.opening, forced=ending)
+                # The last token ends the reply, and is no part of the sentence.
+                totals.append(sum(reply.logprobs[:-1]))
+            weighed.append((totals[0] - totals[1], it))
+        return weighed
+
+    def _part_with(self, sentence: str) -> str:
+        return next((it for it in self._parts if _flat(sentence)[:80] in it), self._parts[0])
 
     def _backing(self, part: str, pieces: Iterable[str]) -> Program[list[float]]:
         scores = []

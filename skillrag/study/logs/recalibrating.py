@@ -7,7 +7,8 @@ import numpy as np
 from skillrag import intervals
 from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import ended_right
-from skillrag.study.logs.assessing import Weights, assessed, features, observed_confidence
+from skillrag.study.logs.assessing import assessed, features, observed_confidence
+from skillrag.study.logs.backing import Logistic
 from skillrag.study.logs.importing import changing
 from skillrag.study.marks import marked_questions_of
 from skillrag.study.store import Study
@@ -27,9 +28,9 @@ class Recalibration:
     """Both `before` and `after`, each answer scored by a fit that did not see it."""
 
 
-def stored_weights(study: Study) -> Weights | None:
+def stored_weights(study: Study) -> Logistic | None:
     stored = study.note(_NOTE)
-    return Weights(tuple(stored["slopes"]), stored["bias"]) if stored else None
+    return Logistic(tuple(stored["slopes"]), stored["bias"]) if stored else None
 
 
 def recalibrate(study: Study) -> Recalibration:
@@ -60,7 +61,7 @@ def recalibrate(study: Study) -> Recalibration:
     after = cross_val_predict(fit, rows, labels, cv=folds, method="predict_proba")[:, 1]
     scaler, regression = fit.fit(rows, labels)
     slopes = regression.coef_[0] / scaler.scale_
-    weights = Weights(
+    weights = Logistic(
         tuple(slopes.tolist()), float(regression.intercept_[0] - slopes @ scaler.mean_)
     )
     use_weights(study, weights)
@@ -73,7 +74,7 @@ def recalibrate(study: Study) -> Recalibration:
     )
 
 
-def use_weights(study: Study, weights: Weights | None) -> None:
+def use_weights(study: Study, weights: Logistic | None) -> None:
     """None goes back to the observer's own confidences."""
     with changing(study.name):
         observed = (it for it in study.traces(LOGGED, states=True) if it.rounds[0].evidence)
