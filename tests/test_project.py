@@ -125,6 +125,7 @@ def test_the_results_page_gives_the_recorded_studys_figures():
 def test_the_results_page_gives_the_recorded_benchmark_accuracy():
     page = (ROOT / "docs" / "results.md").read_text("utf-8").replace("**", "")
     for row in benchmark_report().rows.values():
-        measured = [*(row.methods[it] for it in METHODS), row.differences["skill - probing"]]
+        recorded = [row.methods[it] for it in METHODS if it in row.methods]
+        measured = [*recorded, row.differences["skill - probing"]]
         cells = [str(it["acc"]) for it in measured]
         assert f"| {row.title} | {row.questions} | {' | '.join(cells)} |" in page

@@ -22,4 +22,4 @@ def test_another_models_prober_is_not_used_and_the_user_is_told(small_runtime):
         "Which planet is red?", open_collection("starter"), "none", Settings()
     )
     assert end.trace.rounds[0].verdict.gate == "token probability"
-    assert "made with HuggingFaceTB/SmolLM2-1.7B-Instruct" in small_runtime.notices[-1]
+    assert "SmolLM2-135M-Instruct has no trained gate yet" in small_runtime.notices[-1]

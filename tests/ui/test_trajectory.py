@@ -302,7 +302,9 @@ def test_a_logged_answer_is_read_and_a_skill_is_tried_on_it(open_app, tmp_path):
     page = open_app(lambda *_: runtime_of(say))
     go(page, "study=theirs&question=missed")
     logged, tried = page.locator(".sr-column").first, page.locator(".sr-column").nth(1)
-    expect(logged.locator(".sr-authors")).to_have_text("Written by log. Observed by scripted.")
+    expect(logged.locator(".sr-authors")).to_have_text(
+        "Written by the system of log.jsonl. Observed by scripted."
+    )
     expect(logged.locator(".sr-answer .sr-unbacked")).to_have_text("Two weeks.")
     button(logged, "Try a skill on this answer").click()
     page.get_by_role("radio", name="rewrite").check()
