@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 
 import numpy as np
 
+from skillrag.analysis.maps.study_maps import study_map
 from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
 from skillrag.ingest.logs import read_logs
@@ -56,6 +57,8 @@ def write_study(observed: bool) -> None:
     if observed:
         with progress_bar() as report:
             observe_study(study, Runtime.load(OBSERVER, None, report).model, report)
+        # Stored with the study, so that the page need not fit it.
+        study_map(study)
     if errors := study.errors():
         raise SystemExit(f"The observer failed: {errors}")
     shutil.copyfile(study_path(_SCRATCH), EXAMPLE_STUDY)
