@@ -15,7 +15,7 @@ run: .venv/.installed
 	$(BIN)/skillrag serve --open
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

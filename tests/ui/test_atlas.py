@@ -539,7 +539,7 @@ def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_a
     observe_study(study, logs.observer(), limit=14)
     page.get_by_role("tab", name="Atlas").click()
     expect(page.locator(".at-plot .point")).to_have_count(14)
-    expect(page.locator(".at-who")).to_contain_text("wrote the answers, and scripted read them")
+    expect(page.locator(".at-who")).to_contain_text("of log.jsonl, and scripted read them")
     expect(page.locator(".at-running")).to_contain_text("The map lacks 4")
     expect(page.locator(ROWS)).to_have_count(18)
     page.locator(ROWS).first.click()

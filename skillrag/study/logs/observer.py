@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from skillrag.grading.refusals import is_refusal
+from skillrag.grading.tokens import read
+from skillrag.grading.yes_no import is_closed
 from skillrag.loop.program import Program, with_replies
 from skillrag.loop.prompts.base import passage_line
 from skillrag.model.requests import Reply, Request
@@ -17,6 +19,10 @@ PROMPT_ID = "observer-v1"
 """Stored readings and hidden states depend on every word below. New wording needs a new name."""
 
 _ENOUGH = "Do the passages state the answer to the question? Reply Yes or No."
+# Asked `_ENOUGH` of a question whose answer is no, the model gives that answer instead.
+_SETTLED = (
+    "Going by the passages alone, what is the answer? Reply Yes, No, or Unknown if they do not say."
+)
 _ANY = "Do the passages state any fact that helps to answer it? Reply Yes or No."
 _BACKED = (
     "Is everything in the response backed by the passages, with the same names, numbers and "
@@ -50,6 +56,7 @@ class Reading:
         self._round, self._clip = trace.rounds[0], clip
         self._overlap = Overlap(trace.question, self._round.passages)
         self._alterations = Alterations(trace.question, self._round.passages)
+        self._is_closed = is_closed(read(trace.question))
         self.notes: list[Note] = []
         self.signs: Signs | None = None
         """Of the whole answer, once it has been checked against passages."""
@@ -68,16 +75,21 @@ class Reading:
             [] if is_refusal(answer) else _packed(claims(answer), " ", _ANSWER_TOKENS, self._clip)
         )
         alterations = self._alterations.of(answer)[:_MOST_ALTERATIONS] if pieces else []
-        enough, some, backed, weighed = [], [], [], []
+        enough, some, backed, weighed, settled = [], [], [], [], [0.0]
         # Part by part, since the cache may have room for only one.
         for part in self._parts:
             enough.append((yield from self._ask(part, _ENOUGH)))
+            if self._is_closed:
+                reply = yield from self._ask(part, _SETTLED, options=("Yes", "No", "Unknown"))
+                settled.append(1 - reply.option_scores[-1] / sum(reply.option_scores))
             some.append(_yes((yield from self._ask(part, _ANY))))
             backed.append((yield from self._backing(part, pieces)))
             here = [it for it in alterations if self._part_with(it.source) == part]
             weighed += yield from self._weighed(part, here)
         best = max(enough, key=_yes)
-        sure, partly = (_yes(best), max(some)) if self._round.passages else (0.0, 0.0)
+        sure, partly = (
+            (max(_yes(best), *settled), max(some)) if self._round.passages else (0.0, 0.0)
+        )
         evidence = Evidence(sure, (1 - sure) * partly, (1 - sure) * (1 - partly))
         found = replace(
             self._round, evidence=evidence, states=best.states, check_states=best.states
@@ -146,9 +158,11 @@ class Reading:
             scores.append(_yes((yield from self._ask(part, _BACKED, f"\nResponse: {piece}"))))
         return scores
 
-    def _ask(self, part: str, task: str, response: str = "") -> Program[Reply]:
+    def _ask(
+        self, part: str, task: str, response: str = "", options: tuple[str, ...] = ("Yes", "No")
+    ) -> Program[Reply]:
         prompt = Message("user", f"{part}\n\n{self._asked}{response}\n\n{task}")
-        reply: Reply = yield Request((prompt,), max_tokens=1, options=("Yes", "No"))
+        reply: Reply = yield Request((prompt,), max_tokens=1, options=options)
         return reply
 
     def _least_alike(self, sentence: str) -> tuple[bool, float]:

@@ -43,6 +43,8 @@ function draw() {
   const state = JSON.stringify([theme().ink, groups, paths]);
   if (state === drawn) return Promise.resolve();
   drawn = state;
+  // Without points there is only an empty frame, and the caption says why.
+  plot.style.display = groups.length ? "" : "none";
   const several = paths.length > 1;
   const count = groups.reduce((sum, group) => sum + group.x.length, 0);
   const recorded = groups.map((group) => ({

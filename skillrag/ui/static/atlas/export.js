@@ -33,7 +33,7 @@ function exportSelection(format) {
 }
 
 function sourceLine() {
-  return `${mapName()} of ${state.table.model.split("/").pop()}, placed without labels. Trustworthiness ${state.map.trustworthiness.value.toFixed(2)}.`;
+  return `${mapName()}, in ${state.table.model.split("/").pop()}, placed without labels. Trustworthiness ${state.map.trustworthiness.value.toFixed(2)}.`;
 }
 
 function exportFigure(format) {
