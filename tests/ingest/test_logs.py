@@ -273,7 +273,10 @@ KEYS = st.sampled_from(
     ]
 )
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.sampled_from(["user", "[]", "{1}", "[{", "x"]),
+    st.none()
+    | st.booleans()
+    | st.floats(allow_subnormal=False)
+    | st.sampled_from(["user", "[]", "{1}", "[{", "x"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5),
     max_leaves=12,
 )

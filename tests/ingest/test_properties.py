@@ -38,7 +38,11 @@ KEYS = st.sampled_from(
     ]
 )
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["", "A?", "\ud800"]),
+    st.none()
+    | st.booleans()
+    | st.floats(allow_subnormal=False)
+    | st.integers()
+    | st.sampled_from(["", "A?", "\ud800"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
     max_leaves=6,
 )

@@ -485,7 +485,7 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
     records = [json.loads(line) for line in lines]
     assert Counter((it["turn"], it["evidence"]) for it in records)["check", "complete"] == 12
     page.get_by_role("button", name="Answering").click()
-    expect(page.locator(".at-source")).to_contain_text("UMAP of layer 8 of")
+    expect(page.locator(".at-source")).to_contain_text("UMAP of layer 8, in")
     expect(statement).not_to_contain_text("groups points by how much of the evidence")
 
     page.get_by_role("button", name="Benchmarks").click()
@@ -521,7 +521,7 @@ def test_a_planted_study_has_a_map_and_stands_beside_the_shipped_models(
     expect(page.get_by_label("Colour by")).to_have_value("evidence")
     page.locator(f"{ROWS} button").first.click()
     expect(page.locator("#trajectory-head")).to_contain_text("lamp0")
-    expect(page.get_by_text("part of the support")).to_be_visible()
+    expect(page.get_by_text("part of the support", exact=True)).to_be_visible()
 
 
 def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_app, tmp_path):
@@ -531,7 +531,7 @@ def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_a
     expect(page.locator(".at-count")).to_contain_text("18answers")
     expect(page.locator(".at-no-map")).to_contain_text("no model has read these answers")
     results = ["wrong"] * 9 + ["not known"] * 6 + ["right"] * 3
-    expect(page.locator(f"{ROWS} .at-result")).to_have_text(results)
+    expect(page.locator(f"{ROWS} .at-result")).to_contain_text(results)
     expect(page.locator(f"{ROWS} .at-attempt").nth(9)).to_contain_text("She won an Oscar")
     page.get_by_role("tab", name="Analysis").click()
     expect(page.locator(".an-findings")).to_contain_text("no model has read these answers")

@@ -2,12 +2,17 @@
 const known = new Set();
 let followed = null;
 let inSight = true;
+let lastInput = -Infinity;
+const READERS_SCROLL_MS = 1500;
 const newest = () => followed && element.querySelector(`[data-key="${followed}"] [data-follow]`);
 
 function look() {
   const box = newest()?.getBoundingClientRect();
   const bottom = Math.min(innerHeight, element.getBoundingClientRect().bottom);
-  if (box && element.clientWidth) inSight = box.top < bottom + 24 && box.bottom > 0;
+  if (!box || !element.clientWidth) return;
+  const seen = box.top < bottom + 24 && box.bottom > 0;
+  // A reload and our own scrolling report late, when the run may have grown out of sight.
+  if (seen || performance.now() - lastInput < READERS_SCROLL_MS) inSight = seen;
 }
 
 function follow() {
@@ -19,6 +24,10 @@ function follow() {
   if (inSight && element.clientWidth) newest()?.scrollIntoView({ block: "nearest" });
 }
 watch("value", follow);
+if (props.follows !== "all") follow();
+for (const kind of ["wheel", "touchmove", "keydown", "pointerdown"]) {
+  addEventListener(kind, () => (lastInput = performance.now()), { capture: true, passive: true });
+}
 addEventListener("scroll", look, true);
 
 // What the reader opens comes into sight, and the run no longer moves it.
