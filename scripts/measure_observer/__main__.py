@@ -85,10 +85,9 @@ def fit(_: Namespace) -> None:
     parts = {"GIST": (tasks["faithful"], [0, 1]), "DETAILS": (tasks["near misses"], [2])}
     for name, (rows, columns) in parts.items():
         model = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
-        scaler, regression = model.fit(features[rows][:, columns], labels[rows])
-        slopes = regression.coef_[0] / scaler.scale_
-        bias = float(regression.intercept_[0] - slopes @ scaler.mean_)
-        print(f"{name} = {Logistic(tuple(slopes.round(2).tolist()), round(bias, 2))}")
+        found = Logistic.from_fit(*model.fit(features[rows][:, columns], labels[rows]))
+        slopes = tuple(round(it, 2) for it in found.slopes)
+        print(f"{name} = {Logistic(slopes, round(found.bias, 2))}")
     scores = np.column_stack([features * (1, 1, -1), [it.backed for it in signs]])
     table = [
         [

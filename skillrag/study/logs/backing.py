@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 _MOST_LOG_ODDS = 12.0
 
@@ -10,6 +11,12 @@ _MOST_LOG_ODDS = 12.0
 class Logistic:
     slopes: tuple[float, ...]
     bias: float
+
+    @classmethod
+    def from_fit(cls, scaler: Any, regression: Any) -> "Logistic":
+        """Over the raw features, from scikit-learn's regression on scaled ones."""
+        slopes = regression.coef_[0] / scaler.scale_
+        return cls(tuple(slopes.tolist()), float(regression.intercept_[0] - slopes @ scaler.mean_))
 
     def of(self, *features: float) -> float:
         total = self.bias + sum(a * b for a, b in zip(self.slopes, features, strict=True))

@@ -59,12 +59,7 @@ def recalibrate(study: Study) -> Recalibration:
     fit = make_pipeline(StandardScaler(), LogisticRegression())
     folds = StratifiedKFold(FEWEST, shuffle=True, random_state=0)
     after = cross_val_predict(fit, rows, labels, cv=folds, method="predict_proba")[:, 1]
-    scaler, regression = fit.fit(rows, labels)
-    slopes = regression.coef_[0] / scaler.scale_
-    weights = Logistic(
-        tuple(slopes.tolist()), float(regression.intercept_[0] - slopes @ scaler.mean_)
-    )
-    use_weights(study, weights)
+    use_weights(study, Logistic.from_fit(*fit.fit(rows, labels)))
     scores = {"before": before, "after": after}
     return Recalibration(
         right_ones,
