@@ -31,9 +31,9 @@ def drafting(attempt=answer):
         kettle = next(iter(re.findall(r"K\d+", task)), "")
         litres = next(iter(re.findall(r"\d+ litres", task)), "")
         replies = {
-            "Question:": f" How much water does the kettle {kettle} hold?\nAnswer: {litres}\n",
+            f"Answer: {litres}\nQuestion:": f" How much water does the kettle {kettle} hold?",
             "Answer:": f" {litres}\n",
-            "Reworded:": f" What is the capacity or volume of my kettle {kettle}?\n",
+            "Reworded:": f" How much liquid fits inside my kettle {kettle}?\n",
             "Not answered:": f" Which sculptor designed the {kettle}?\n",
         }
         return replies.get(request.opening) or script(attempt)(request)

@@ -8,8 +8,9 @@ from skillrag.corpus.store import index, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
+from skillrag.study.drafting.answers import answer_in
 from skillrag.study.drafting.drafter import draft_questions
-from skillrag.study.drafting.sentences import sentences_of
+from skillrag.study.drafting.sentences import Sentence, sentences_of
 from skillrag.trace import Passage
 from tests.drafting import drafting, kettle_manual
 from tests.scripted import ScriptedModel, runtime_of
@@ -58,22 +59,42 @@ def test_drafting_again_costs_no_generation_and_another_seed_asks_about_other_te
 @pytest.mark.parametrize(
     ("opening", "old", "new", "why"),
     [
-        ("Question:", r"\d+ litres", "eleven pints", "the answer is not in the passage"),
-        ("Question:", r"\d(\d) litres", r"\1 litres", "the answer is not in the passage"),
         ("Question:", r"the kettle K\d+", "this kettle", "not clear without the passage"),
+        ("Question:", r"\?", " in the Quickstart?", "not clear without the passage"),
         ("Question:", r"K\d+", "Varnbox", "about something else"),
-        ("Question:", r"\d+ litres", "kettle", "gives its answer away"),
         ("Question:", r"\?", ".", "not one short question"),
         ("Answer:", r"\d+", "7", "reading the passage gave another answer"),
+        ("Answer:", r"\n", " of sand, tea and oil\n", "reading the passage gave another answer"),
     ],
 )
 def test_a_draft_that_fails_a_check_is_never_kept(manual, opening, old, new, why):
     def say(request):
         said = drafting()(request)
-        return re.sub(old, new, said) if request.opening == opening else said
+        return re.sub(old, new, said) if request.opening.endswith(opening) else said
 
     with pytest.raises(SkillRagError, match=f"drafts failed their checks.*{why}"):
         draft_questions(ScriptedModel(say), manual, 1)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "why"),
+    [
+        ("white vinegar", None),
+        ("lemon juice", "the answer is not in the passage"),
+        ("hite vinegar", "the answer is not in the passage"),
+        ("kettles", "gives its answer away"),
+    ],
+)
+def test_the_model_chooses_the_answer_where_no_rule_finds_one(tmp_path, chosen, why):
+    (tmp_path / "care.txt").write_text("Kettles are cleaned with white vinegar once a month.")
+    index([tmp_path / "care.txt"], "care")
+    model = ScriptedModel(lambda _: f" {chosen}\nQuestion: What are kettles cleaned with?")
+    if why:
+        with pytest.raises(SkillRagError, match=why):
+            draft_questions(model, open_collection("care"), 1)
+    else:
+        (drafted,) = draft_questions(model, open_collection("care"), 1).questions
+        assert (drafted.question, drafted.answers) == ("What are kettles cleaned with?", (chosen,))
 
 
 def test_a_harder_kind_that_fails_its_check_is_not_labelled_as_one(manual):
@@ -94,12 +115,59 @@ def test_a_small_collection_gives_what_it_has_and_says_so(manual):
     assert f"wrote {len(drafted.questions)} of the 100 questions" in drafted.summary
 
 
-def test_plain_facts_are_asked_about_first_and_code_never():
+def test_a_rewording_that_loses_most_of_the_question_is_not_kept(manual):
+    def say(request):
+        kettle = re.search(r"K\d+", request.messages[-1].content)[0]
+        drifted = f"How large is the machine {kettle}?"
+        return drifted if request.opening == "Reworded:" else drafting()(request)
+
+    kinds = {it.kind for it in draft_questions(ScriptedModel(say), manual, 5).questions}
+    assert "reworded" not in kinds
+
+
+def test_plain_facts_are_asked_about_first_and_code_never(manual):
     text = (
         "This is often done by hand, as shown above. Logs are kept in /var/log/wren\nfor a week.\n"
         "```\nRun the Wren server on port 80 now.\n```"
     )
-    assert [each.text for each in sentences_of(Passage("p", "Wren", text))] == [
+    assert [each.text for each in sentences_of(Passage("p", "Wren", text), manual)] == [
         "Logs are kept in /var/log/wren for a week.",
         "This is often done by hand, as shown above.",
     ]
+
+
+def test_a_guide_is_asked_about_before_a_reference_or_a_list_of_changes(manual):
+    fact = "The reloader watches more files with the --extra-files option."
+    guide, *others = (
+        sentences_of(Passage("p", title, text), manual)[0].weakness
+        for title, text in [
+            ("Wren > Reloading", fact),
+            ("Wren > Changes > Version 2.1", fact),
+            ("Wren > Reloading", f"watch_files(paths)\n{fact}"),
+        ]
+    )
+    assert guide < min(others)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "answer"),
+    [
+        ("To empty a queue, call wren.drain_queue() first.", "wren.drain_queue()"),
+        ("Use close_all() to stop what open_port() began.", "close_all()"),
+        ("A slow server is given up on with the patience parameter.", "patience"),
+        ("Old snapshots are kept for 30 days.", "30 days"),
+        ("The probe passed the moon on 14 July 2015.", "14 July 2015"),
+        ("The hall was designed by Inès Marchetti.", "Inès Marchetti"),
+        ("Wren 0.7 introduces queues of its own [2].", ""),
+        ("The folders are read by scan_all() and scan_new().", ""),
+        ("Queues are kept in memory by Wren.", ""),
+        ("Visit http://localhost/hello in a browser.", ""),
+    ],
+)
+def test_the_answer_is_an_identifier_a_quantity_or_a_name_that_is_news(manual, sentence, answer):
+    assert answer_in(sentence, "Wren > Use", manual) == answer
+
+
+def test_the_topic_leaves_out_numbers_and_the_names_of_the_site_and_its_parts(manual):
+    passage = Passage("p", "Queues — Wren 2.1 manual > Quickstart > 3.1. Sizes", "")
+    assert Sentence(passage, "", "").topic == "Queues > Sizes"

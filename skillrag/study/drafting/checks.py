@@ -6,16 +6,18 @@ from skillrag.corpus.bm25 import passage_terms
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import names, terms
 from skillrag.grading.verdicts import judge
-from skillrag.study.drafting.sentences import Sentence
+from skillrag.study.drafting.sentences import PLACES, Sentence
 from skillrag.trace import Question
 
 _POINTS_AT_TEXT = re.compile(
     r"(?i)\b(?:this|these|here|above|below|following|mentioned|described|discussed|according to"
-    r"|the (?:text|passage|sentence|topic|example|section|chapter|author))\b"
+    rf"|the (?:text|passage|sentence|topic|example|section|chapter|author|{PLACES}))\b"
 )
 _MOST_ANSWER_WORDS = 8
 _MOST_QUESTION_CHARACTERS = 300
 _FEWEST_NEW_TERMS = 2
+# A long reply may hold the answer by chance.
+_MOST_ADDED_TERMS = 2
 _SEARCHED = 10
 # A passage with this much of a question's words, weighed by their rarity, may well answer it.
 _COVERED = 0.6
@@ -47,7 +49,8 @@ def check_answer(answer: str, question: str, sentence: Sentence) -> None:
 
 def check_read_back(reply: str, question: str, answer: str) -> None:
     """`reply` is the model's answer from the passage, given without sight of the drafted one."""
-    if not judge(reply, Question("", question, (answer,))):
+    added = set(terms(reply)) - set(terms(f"{question} {answer}"))
+    if not judge(reply, Question("", question, (answer,))) or len(added) > _MOST_ADDED_TERMS:
         raise DraftRejectedError("reading the passage gave another answer")
 
 
@@ -55,6 +58,8 @@ def check_reworded(reworded: str, question: str, sentence: Sentence) -> None:
     held, known = set(terms(reworded)), set(terms(sentence.text))
     if not held.issuperset(terms(" ".join(names(question)))):
         raise DraftRejectedError("the rewording lost a name")
+    if 2 * len(held & set(terms(question))) < len(set(terms(question))):
+        raise DraftRejectedError("the rewording may ask something else")
     if len(held - known) < _FEWEST_NEW_TERMS or len(held & known) >= len(
         known & {*terms(question)}
     ):

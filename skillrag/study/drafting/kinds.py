@@ -25,8 +25,10 @@ class Draft:
 
 
 def _direct(sentence: Sentence, collection: Collection) -> Program[Draft]:
-    question, _, answer = (yield from ask(prompts.write(sentence))).partition("Answer:")
-    question, answer = _first_line(question), _first_line(answer).removesuffix(".")
+    request = prompts.write(sentence)
+    answer, _, question = (request.opening + (yield from ask(request))).partition("\nQuestion:")
+    question, answer = _first_line(question), _first_line(answer.removeprefix("Answer:"))
+    answer = answer.removesuffix(".")
     checks.check_question(question, sentence)
     yield from _check_answered(question, answer, sentence)
     return Draft(DIRECT, question, answer, (sentence,))
@@ -84,7 +86,7 @@ def _partners(draft: Draft, collection: Collection) -> list[Sentence]:
     return [
         sentence
         for passage in collection.search(f"{own.topic} {draft.question}", _RELATED)
-        for sentence in sentences_of(passage)[:1]
+        for sentence in sentences_of(passage, collection)[:1]
         if sentence.weakness <= max(own.weakness, 1)
         and sentence.text not in " ".join(own.passage.text.split())
         and own.text not in " ".join(passage.text.split())

@@ -5,30 +5,40 @@ from skillrag.model.requests import Request
 from skillrag.study.drafting.sentences import Sentence
 
 _WRITE = (
-    "Write one question that a user might ask, and that the text answers. The user has not seen "
-    "the text, so the question must name what it is about. Then copy the answer from the text, "
-    "in as few words as possible."
+    "Take a short answer from the text. Then write the question that a user would ask to get that "
+    "answer. The user has not seen the text, so the question says in full what they want to know. "
+    "It never contains the answer."
 )
 _WRITE_EXAMPLES = (
     (
         "Varnbox > Backups",
         "By default, old snapshots are kept for 30 days and then deleted.",
-        "How long does Varnbox keep old snapshots by default?\nAnswer: 30 days",
+        "30 days",
+        "How long does Varnbox keep old snapshots by default?",
     ),
     (
         "Travel > Expenses",
         "Claims over 200 pounds must be signed by the head of finance before they are paid.",
-        "Who has to sign a travel claim over 200 pounds?\nAnswer: the head of finance",
+        "the head of finance",
+        "Who has to sign a travel claim over 200 pounds?",
     ),
     (
         "Tools > Lodestar",
         "The --dry-run option makes lodestar list its changes without writing any file.",
-        "Which option makes lodestar list its changes without writing files?\nAnswer: --dry-run",
+        "--dry-run",
+        "Which option makes lodestar list its changes without writing files?",
     ),
     (
-        "Wren server > Configuration",
-        "Settings are read from /etc/wren/wren.conf, which only root may edit.",
-        "Which file does the Wren server read its settings from?\nAnswer: /etc/wren/wren.conf",
+        "Wren server > Queues",
+        "To empty a queue before shutting down, call the wren.drain_queue() function.",
+        "wren.drain_queue()",
+        "Which function empties a queue before the Wren server shuts down?",
+    ),
+    (
+        "Errors",
+        "When a snapshot is damaged, restoring it raises a ChecksumError.",
+        "ChecksumError",
+        "What error is raised when I restore a damaged snapshot?",
     ),
 )
 _READ = "Answer the question from the text, in as few words as possible."
@@ -45,21 +55,21 @@ _READ_EXAMPLES = (
     ),
 )
 _REWORD = (
-    "Ask the same question as a newcomer would, in other, everyday words. "
-    "Keep its names, and keep its meaning."
+    "Ask the same question in other words, as a user would put it. "
+    "Keep its names and technical terms, and keep its meaning exactly."
 )
 _REWORD_EXAMPLES = (
     (
         "How long does Varnbox retain old snapshots by default?",
-        "If I change nothing, when does Varnbox throw away my earlier backups?",
+        "If I change nothing, for how long will Varnbox hold on to old snapshots?",
     ),
     (
         "Who must authorise an expense claim exceeding 200 pounds?",
-        "Whose approval do I need to get back more than 200 pounds that I spent?",
+        "Whose approval do I need for an expense claim of more than 200 pounds?",
     ),
     (
         "Which option makes lodestar list its changes without writing files?",
-        "What flag lets me preview what lodestar would do, without saving anything?",
+        "What flag lets me preview the changes of lodestar without saving files?",
     ),
 )
 _BEYOND = (
@@ -71,14 +81,19 @@ _BEYOND_QUESTIONS = (
     "Which bank pays out the travel claims?",
     "In which city was lodestar invented?",
     "How many watts does an idle Wren server draw?",
+    "Which customer first reported a damaged snapshot?",
 )
 _ONE_LINE = r"\S.*\n"
 
 
 def write(sentence: Sentence) -> Request:
-    shots = [(_turn(topic, text), f"Question: {reply}") for topic, text, reply in _WRITE_EXAMPLES]
+    shots = [
+        (_turn(topic, text), f"Answer: {answer}\nQuestion: {question}")
+        for topic, text, answer, question in _WRITE_EXAMPLES
+    ]
     messages = few_shot(_WRITE, shots, _turn(sentence.topic, sentence.text))
-    return Request(messages, "Question:", 56, r"Answer:.*\S.*\n")
+    opening = f"Answer: {sentence.answer}\nQuestion:" if sentence.answer else "Answer:"
+    return Request(messages, opening, 56, r"[?？]\s*$")
 
 
 def read(sentence: Sentence, question: str) -> Request:
@@ -96,7 +111,7 @@ def reword(question: str) -> Request:
 def beyond(sentence: Sentence) -> Request:
     shots = [
         (_turn(topic, text), f"Not answered: {question}")
-        for (topic, text, _), question in zip(_WRITE_EXAMPLES, _BEYOND_QUESTIONS, strict=True)
+        for (topic, text, *_), question in zip(_WRITE_EXAMPLES, _BEYOND_QUESTIONS, strict=True)
     ]
     messages = few_shot(_BEYOND, shots, _turn(sentence.topic, sentence.text))
     return Request(messages, "Not answered:", 32, _ONE_LINE)

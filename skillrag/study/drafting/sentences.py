@@ -5,26 +5,39 @@ import re
 from dataclasses import dataclass
 
 from skillrag.corpus.collection import Collection
-from skillrag.corpus.terms import names, terms
+from skillrag.corpus.terms import terms
 from skillrag.ingest.code import CODE
+from skillrag.study.drafting.answers import answer_in
 from skillrag.trace import Passage
 
 _SAMPLED = 2000
 _BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n\s*(?![a-z])")
+_NEEDS_CONTEXT = re.compile(
+    r"(?i)^(?:it|its|they|their|that|those|he|she|there|here|such|so|but|and|or|thus|then|each"
+    r"|another|otherwise|again|let|later|at that|because of|in that|can|will|must|see)\b"
+    r"|\b(?:this|these|those|above|below|previous|latter|former|chapter|section|figure|sidebar"
+    r"|read more|documentation|i\.e|e\.g|further|with that|try|more information|as described"
+    r"|tutorial)\b|\. "
+)
 _LEANS_ON_CONTEXT = re.compile(
-    r"(?i)^(?:it|its|they|their|that|those|he|she|there|here|such|so|but|and|or|also|however|thus"
-    r"|then|now|each|another|otherwise|see|instead|again|finally|first|second|furthermore|let)\b"
-    r"|\b(?:this|these|we|our|us|following|above|below|previous|latter|former|example|chapter"
-    r"|section|figure|sidebar|both|next|already|too)\b"
+    r"(?i)^(?:however|now|finally|first|second|furthermore|in addition|additionally|similarly"
+    r"|alternatively)\b|:$"
+    r"|\b(?:we|our|us|following|example|both|next|already|too|also|instead|see|other)\b"
 )
 # Conditions, advice and opinions have no short answer that a judge could check.
 _NO_PLAIN_FACT = re.compile(
     r"(?i)\b(?:if|unless|note|would|might|should|could|may|probably|often|very|some|many|various"
-    r"|certain|several|not|but|while|consult)\b|[;:\\]"
+    r"|certain|several|not|but|while|consult|either|like)\b|[;:\\]"
 )
-_CODE_WORD = re.compile(r"\w[/_.]\w|\w\(\)|\s--?\w")
+# An entry of a reference lacks its subject, and a list of changes may be out of date.
+_ENTRY = re.compile(r"(?m)^(?:\w+ )?(?:[\w.]*_\w+|[\w.]+\(.*\)|Parameters:?|Returns:?)$")
+_NO_GUIDE = re.compile(
+    r"(?i)\b(?:change ?log|changes|release (?:notes|history)|version \d|(?:API|reference) >)"
+)
+# Headings that say where a text is, and not what it is about.
+PLACES = "quick ?start|getting started|tutorial|introduction|overview|user.?s? guide|advanced usage"
 _WORDS = range(7, 31)
-_WEAKEST = 3
+_WEAKEST = 4
 _FEWEST_TERMS = 3
 _MOST_CHARACTERS = 500
 _AROUND = 250
@@ -34,12 +47,17 @@ _AROUND = 250
 class Sentence:
     passage: Passage
     text: str
+    answer: str
+    """What to ask for. If it is empty, the model chooses."""
 
     @property
     def topic(self) -> str:
-        """The nearest two headings, without their numbers."""
-        headings = self.passage.title.split(" > ")[-2:]
-        return " > ".join(re.sub(r"^(?:[A-Z]?[\d.]*\.\s)", "", each) for each in headings)
+        """The nearest two headings, without their numbers or the site's name."""
+        headings = (
+            re.sub(r"^[A-Z]?[\d.]*\.\s| — .*", "", it) for it in self.passage.title.split(" > ")
+        )
+        telling = [it for it in dict.fromkeys(headings) if not re.fullmatch(PLACES, it, re.I)]
+        return " > ".join(telling[-2:])
 
     @property
     def in_context(self) -> str:
@@ -49,27 +67,34 @@ class Sentence:
 
     @property
     def weakness(self) -> int:
-        """From 0, a plain fact that names something, to 3, which needs its context."""
+        """From 0, a plain fact with a short answer, to 4, which needs its context."""
         text = self.text
-        is_prose = text[0].isupper() and text.endswith(".") and len(text.split()) in _WORDS
-        if not is_prose or _LEANS_ON_CONTEXT.search(text):
+        is_prose = text[0].isupper() and text.endswith((".", ":")) and len(text.split()) in _WORDS
+        if not is_prose or _NEEDS_CONTEXT.search(text):
             return _WEAKEST
-        named = set(terms(" ".join(names(text)))) - set(terms(self.passage.title))
-        return (not (named or _CODE_WORD.search(text))) + bool(_NO_PLAIN_FACT.search(text))
+        is_entry = _NO_GUIDE.search(self.passage.title) or _ENTRY.search(
+            CODE.sub("", self.passage.text)
+        )
+        is_hedged = bool(_NO_PLAIN_FACT.search(text[:-1]))
+        leans = bool(_LEANS_ON_CONTEXT.search(text))
+        if not self.answer or is_entry:
+            is_fair = (self.answer or not is_entry) and not is_hedged and not leans
+            return _WEAKEST - bool(is_fair)
+        return is_hedged + leans
 
 
-def sentences_of(passage: Passage) -> list[Sentence]:
+def sentences_of(passage: Passage, collection: Collection) -> list[Sentence]:
     """The best to ask about first. Code is left out."""
     parts = (" ".join(part.split()) for part in _BREAK.split(CODE.sub("\n\n", passage.text)))
     found = [
-        Sentence(passage, part)
+        Sentence(passage, part, answer_in(part, passage.title, collection))
         for part in parts
         if len(terms(part)) >= _FEWEST_TERMS and len(part) <= _MOST_CHARACTERS
     ]
     # A record has a field to a line, and means something only as a whole.
     if not found and len(terms(whole := " ".join(passage.text.split()))) >= _FEWEST_TERMS:
         is_short = len(whole) <= _MOST_CHARACTERS
-        return [Sentence(passage, whole)] if is_short and not CODE.search(passage.text) else []
+        return [Sentence(passage, whole, "")] if is_short and not CODE.search(passage.text) else []
     return sorted(found, key=lambda sentence: sentence.weakness)
 
 
@@ -79,8 +104,11 @@ def sampled_sentences(collection: Collection, seed: int) -> list[Sentence]:
     ranked = [
         ((sentence.weakness, place), sentence)
         for position in random.Random(seed).sample(range(size), min(size, _SAMPLED))
-        for place, sentence in enumerate(sentences_of(collection.passages[position]))
+        for place, sentence in enumerate(sentences_of(collection.passages[position], collection))
     ]
     ranked.sort(key=lambda each: each[0])
     # Chunks overlap, so a sentence may come twice.
-    return list({sentence.text: sentence for _, sentence in ranked}.values())
+    firsts: dict[str, Sentence] = {}
+    for _, sentence in ranked:
+        firsts.setdefault(sentence.text, sentence)
+    return list(firsts.values())
