@@ -10,7 +10,7 @@ from skillrag.ingest.questions import read_questions
 from skillrag.loop.runtime import Runtime
 from skillrag.study.drafting.answers import answer_in
 from skillrag.study.drafting.drafter import draft_questions
-from skillrag.study.drafting.sentences import Sentence, sentences_of
+from skillrag.study.drafting.sentences import Sentence, sampled_sentences, sentences_of
 from skillrag.trace import Passage
 from tests.drafting import drafting, kettle_manual
 from tests.scripted import ScriptedModel, runtime_of
@@ -147,6 +147,22 @@ def test_a_guide_is_asked_about_before_a_reference_or_a_list_of_changes(manual):
         ]
     )
     assert guide < min(others)
+
+
+def test_a_plain_fact_is_asked_about_before_a_step_of_a_walk_through(manual):
+    fact = "The server empties its old queues every night."
+    text = f"We now send the request with send_all() again. {fact}"
+    first, _ = sentences_of(Passage("p", "Wren", text), manual)
+    assert first.text == fact
+
+
+def test_an_answer_comes_a_second_time_only_after_all_the_others(tmp_path):
+    for n in range(8):
+        (tmp_path / f"{n}.md").write_text(f"# Wren\n\nThe code of part{n} is kept on CodeHost.")
+    (tmp_path / "logs.md").write_text("# Wren\n\nOld logs are often kept for 30 days.")
+    index(sorted(tmp_path.glob("*.md")), "wren")
+    answers = [each.answer for each in sampled_sentences(open_collection("wren"), 0)]
+    assert answers == ["CodeHost", "30 days", *["CodeHost"] * 7]
 
 
 @pytest.mark.parametrize(

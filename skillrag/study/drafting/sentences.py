@@ -19,10 +19,12 @@ _NEEDS_CONTEXT = re.compile(
     r"|read more|documentation|i\.e|e\.g|further|with that|try|more information|as described"
     r"|tutorial)\b|\. "
 )
+# A walk-through tells of its own example, which no user asks about.
+_WALK_THROUGH = re.compile(r"\b(?:I|[Ww]e|[Oo]ur|us)\b(?!/)")
 _LEANS_ON_CONTEXT = re.compile(
     r"(?i)^(?:however|now|finally|first|second|furthermore|in addition|additionally|similarly"
     r"|alternatively)\b|:$"
-    r"|\b(?:we|our|us|following|example|both|next|already|too|also|instead|see|other)\b"
+    r"|\b(?:following|example|both|next|already|too|also|instead|see|other)\b"
 )
 # Conditions, advice and opinions have no short answer that a judge could check.
 _NO_PLAIN_FACT = re.compile(
@@ -70,17 +72,17 @@ class Sentence:
         """From 0, a plain fact with a short answer, to 4, which needs its context."""
         text = self.text
         is_prose = text[0].isupper() and text.endswith((".", ":")) and len(text.split()) in _WORDS
-        if not is_prose or _NEEDS_CONTEXT.search(text):
+        if not is_prose or _NEEDS_CONTEXT.search(text) or _WALK_THROUGH.search(text):
             return _WEAKEST
         is_entry = _NO_GUIDE.search(self.passage.title) or _ENTRY.search(
             CODE.sub("", self.passage.text)
         )
-        is_hedged = bool(_NO_PLAIN_FACT.search(text[:-1]))
-        leans = bool(_LEANS_ON_CONTEXT.search(text))
-        if not self.answer or is_entry:
-            is_fair = (self.answer or not is_entry) and not is_hedged and not leans
-            return _WEAKEST - bool(is_fair)
-        return is_hedged + leans
+        doubts = bool(_NO_PLAIN_FACT.search(text[:-1])) + bool(_LEANS_ON_CONTEXT.search(text))
+        if is_entry:
+            return _WEAKEST - bool(self.answer and not doubts)
+        if not self.answer:
+            return _WEAKEST if doubts else 2
+        return (0, 1, 3)[doubts]
 
 
 def sentences_of(passage: Passage, collection: Collection) -> list[Sentence]:
@@ -111,4 +113,8 @@ def sampled_sentences(collection: Collection, seed: int) -> list[Sentence]:
     firsts: dict[str, Sentence] = {}
     for _, sentence in ranked:
         firsts.setdefault(sentence.text, sentence)
-    return list(firsts.values())
+    # One name, such as the project's host, must not be the answer to question after question.
+    fresh: dict[str, Sentence] = {}
+    for sentence in firsts.values():
+        fresh.setdefault(sentence.answer or sentence.text, sentence)
+    return list(dict.fromkeys([*fresh.values(), *firsts.values()]))
