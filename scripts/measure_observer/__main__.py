@@ -3,12 +3,14 @@
     python -m scripts.measure_observer run FOLDER [--split test] [--task T] [--limit N]
     python -m scripts.measure_observer report
     python -m scripts.measure_observer fit
+    python -m scripts.measure_observer probe FOLDER
 
 FOLDER holds answerable.SPLIT.jsonl.gz, with {id, question, passages, answerable} lines, and
 faithful.SPLIT.jsonl.gz, with {id, history, question, passages, response, faithfulness} lines.
 `run` reads the cases that SPLIT.jsonl, beside this file, lacks, so it can be done in parts.
 `report` sums up the test split. `fit` gives the weights in `skillrag/study/logs/backing.py` from
-the train split. After a change to them or to the observer, delete test.jsonl and run it again.
+the train split, and `probe` reads that split's answerable cases and writes the shipped probe.
+After a change to either or to the observer, delete test.jsonl and run it again.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,20 +19,24 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from pydantic import TypeAdapter
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from scripts.measure_observer.cases import TASKS, cases_in
 from scripts.measure_observer.near_misses import KINDS
+from scripts.measure_observer.probe import trained
 from scripts.measure_observer.readings import Result, observed, store, stored
 from skillrag import intervals
 from skillrag.cli import tables
 from skillrag.loop.runtime import Runtime
 from skillrag.model.choice import OBSERVER
 from skillrag.study.logs.backing import Logistic, log_odds
+from skillrag.study.logs.observer import PROMPT_ID
+from skillrag.study.logs.sufficiency import SHIPPED, SufficiencyProbe, shipped_probe
 from skillrag.tasks import progress_bar
-from skillrag.trace import Estimate
+from skillrag.trace import Estimate, Fingerprint
 
 
 def by_task(results: Sequence[Result]) -> dict[str, list[Result]]:
@@ -56,8 +62,19 @@ def run(arguments: Namespace) -> None:
     print(f"{len(left)} of {len(cases)} cases are still to be read.")
     with progress_bar() as report:
         model = Runtime.load(OBSERVER, "int8", report).model
-        for result in observed(model, left[: arguments.limit], report):
+        shipped = shipped_probe(Fingerprint(model.info, PROMPT_ID))
+        for result, _ in observed(model, shipped, left[: arguments.limit], report):
             store(arguments.split, result)
+
+
+def probe(arguments: Namespace) -> None:
+    cases = cases_in(arguments.folder, ("answerable",), "train")
+    with progress_bar() as report:
+        model = Runtime.load(OBSERVER, "int8", report).model
+        read = sorted(observed(model, None, cases, report), key=lambda it: it[0].id)
+    found, figures = trained(Fingerprint(model.info, PROMPT_ID), read)
+    SHIPPED.write_bytes(TypeAdapter(SufficiencyProbe).dump_json(found))
+    tables.show_table([f"{len(read)} train cases", "AUROC"], list(map(list, figures.items())))
 
 
 def report(_: Namespace) -> None:
@@ -74,6 +91,8 @@ def report(_: Namespace) -> None:
     ]
     heads = ["observer's AUROC", "word overlap's", "accuracy at 0.5", "tokens", "answers a minute"]
     tables.show_table(["", *heads], rows)
+    plain = by_task(stored("test"))["answerable"]
+    print(f"Answerable, by Yes or No without the probe: {auroc(plain, [it.yes for it in plain])}")
 
 
 def fit(_: Namespace) -> None:
@@ -103,10 +122,11 @@ def fit(_: Namespace) -> None:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (report, fit, run):
+    for action in (report, fit, probe, run):
         command = commands.add_parser(action.__name__)
         command.set_defaults(action=action)
-    command.add_argument("folder", type=Path)
+        if action in (probe, run):
+            command.add_argument("folder", type=Path)
     command.add_argument("--split", choices=("train", "test"), default="test")
     command.add_argument("--task", choices=TASKS, action="append", help="default: both")
     command.add_argument("--limit", type=int, metavar="N", help="read only N more")

@@ -17,8 +17,9 @@ from skillrag.study.logs.importing import logged_trace
 from skillrag.study.logs.observer import Reading
 from skillrag.study.logs.overlap import Overlap
 from skillrag.study.logs.passage_ids import PassageIds
+from skillrag.study.logs.sufficiency import SufficiencyProbe
 from skillrag.tasks import Progress, Report
-from skillrag.trace import Question
+from skillrag.trace import Question, Round
 
 FOLDER = Path(__file__).parent
 
@@ -35,6 +36,8 @@ class Result:
     overlap: float | None = None
     tokens: int | None = None
     seconds: float | None = None
+    yes: float | None = None
+    """For `answerable`, the observer's own Yes against No, without the probe."""
 
 
 def stored(split: str) -> list[Result]:
@@ -48,13 +51,15 @@ def store(split: str, result: Result) -> None:
         print(json.dumps(asdict(result)), file=file)
 
 
-def observed(model: LanguageModel, cases: Sequence[Case], report: Report) -> Iterator[Result]:
+def observed(
+    model: LanguageModel, probe: SufficiencyProbe | None, cases: Sequence[Case], report: Report
+) -> Iterator[tuple[Result, Round]]:
     """Each as soon as it is read."""
-    results: list[Result] = []
+    results: list[tuple[Result, Round]] = []
 
     def read(case: Case) -> Program[None]:
         trace = logged_trace(case.answer, PassageIds(None))
-        reading = Reading(trace, model.clip)
+        reading = Reading(trace, model.clip, probe)
         round_, replies = yield from with_replies(reading.run())
         words = Overlap(trace.question, round_.passages)
         assert round_.evidence is not None
@@ -68,7 +73,9 @@ def observed(model: LanguageModel, cases: Sequence[Case], report: Report) -> Ite
         tokens = sum(it.cost.read_tokens + it.cost.written_tokens for it in replies)
         seconds = round(sum(it.cost.seconds for it in replies), 1)
         about = case.task, case.answer.id, case.group, case.label
-        results.append(Result(*about, reading.signs, score, overlap, tokens, seconds))
+        yes = replies[0].option_scores[0] if case.task == "answerable" else None
+        result = Result(*about, reading.signs, score, overlap, tokens, seconds, yes)
+        results.append((result, round_))
         yield Finished(trace)
 
     def show(ended: int) -> None:

@@ -13,10 +13,11 @@ from skillrag.study.logs.alterations import Alteration, Alterations
 from skillrag.study.logs.assessing import CHANGED_DETAIL, THRESHOLD
 from skillrag.study.logs.backing import Signs
 from skillrag.study.logs.overlap import Overlap, claims
+from skillrag.study.logs.sufficiency import SufficiencyProbe
 from skillrag.trace import Cost, Evidence, Message, Note, Round, Trace
 
 PROMPT_ID = "observer-v1"
-"""Stored readings and hidden states depend on every word below. New wording needs a new name."""
+"""Stored readings, hidden states and the probe depend on every word below: new words, new name."""
 
 _ENOUGH = "Do the passages state the answer to the question? Reply Yes or No."
 # Asked `_ENOUGH` of a question whose answer is no, the model gives that answer instead.
@@ -40,10 +41,10 @@ _MOST_ALTERATIONS = 3
 Clip = Callable[[str, int], str]
 
 
-def observe(trace: Trace, clip: Clip) -> Program[Round]:
+def observe(trace: Trace, clip: Clip, probe: SufficiencyProbe | None) -> Program[Round]:
     """The logged round with the observer's readings."""
     round_ = trace.rounds[0]
-    reading = Reading(trace, clip)
+    reading = Reading(trace, clip, probe)
     found, replies = yield from with_replies(reading.run())
     cost = sum((reply.cost for reply in replies), Cost())
     return replace(found, steps=(*round_.steps, *reading.notes), cost=cost)
@@ -52,8 +53,8 @@ def observe(trace: Trace, clip: Clip) -> Program[Round]:
 class Reading:
     """Every prompt opens with the passages, so the model reads them once for all its questions."""
 
-    def __init__(self, trace: Trace, clip: Clip) -> None:
-        self._round, self._clip = trace.rounds[0], clip
+    def __init__(self, trace: Trace, clip: Clip, probe: SufficiencyProbe | None) -> None:
+        self._round, self._clip, self._probe = trace.rounds[0], clip, probe
         self._overlap = Overlap(trace.question, self._round.passages)
         self._alterations = Alterations(trace.question, self._round.passages)
         self._is_closed = is_closed(read(trace.question))
@@ -86,9 +87,9 @@ class Reading:
             backed.append((yield from self._backing(part, pieces)))
             here = [it for it in alterations if self._part_with(it.source) == part]
             weighed += yield from self._weighed(part, here)
-        best = max(enough, key=_yes)
+        best = max(enough, key=self._enough)
         sure, partly = (
-            (max(_yes(best), *settled), max(some)) if self._round.passages else (0.0, 0.0)
+            (max(self._enough(best), *settled), max(some)) if self._round.passages else (0.0, 0.0)
         )
         evidence = Evidence(sure, (1 - sure) * partly, (1 - sure) * (1 - partly))
         found = replace(
@@ -109,6 +110,9 @@ class Reading:
             self.notes.append(Note(CHANGED_DETAIL, difference))
             return replace(found, backed=self.signs.backed, unbacked=(alteration.claim,))
         return (yield from self._by_sentence(found, self.signs))
+
+    def _enough(self, reply: Reply) -> float:
+        return self._probe.of(_yes(reply), reply.states) if self._probe else _yes(reply)
 
     def _by_sentence(self, found: Round, whole: Signs) -> Program[Round]:
         """For a suspect answer: which sentence is at fault."""

@@ -14,6 +14,7 @@ from skillrag.study.logs.assessing import assessed
 from skillrag.study.logs.importing import changing
 from skillrag.study.logs.observer import PROMPT_ID, observe
 from skillrag.study.logs.recalibrating import stored_weights
+from skillrag.study.logs.sufficiency import shipped_probe
 from skillrag.study.store import Study
 from skillrag.tasks import Progress, Report, silent
 from skillrag.trace import LOGGED, Fingerprint, ModelInfo, Question
@@ -56,10 +57,11 @@ def observe_study(
         _adopt(study, model.info)
         study.clear_errors()
         weights, fingerprint = stored_weights(study), Fingerprint(model.info, PROMPT_ID)
+        probe = shipped_probe(fingerprint)
 
         def read(id_: str) -> Program[None]:
             trace = study.trace(id_, LOGGED)
-            round_ = yield from observe(trace, model.clip)
+            round_ = yield from observe(trace, model.clip, probe)
             trace = replace(trace, model=model.info.name, fingerprint=fingerprint, rounds=(round_,))
             yield Finished(assessed(trace, weights))
 
