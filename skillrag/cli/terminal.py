@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from skillrag.loop.events import Answering, Began, Event, Finished, Writing
-from skillrag.loop.explaining import explain
+from skillrag.loop.explaining import explain, shown_percents
 from skillrag.trace import Note, Round, Routing, Search, Trace
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -50,9 +50,10 @@ def show_run(events: Iterable[Event], question: str) -> Trace:
 
 def _show_verdict(question: str, round_: Round) -> None:
     verdict = round_.verdict
+    has, needed = shown_percents(verdict)
     _say(
-        f"\n  Probably {'right' if verdict.passed else 'wrong'}: {verdict.confidence:.0%} "
-        f"confident, and {verdict.threshold:.0%} is needed ({round_.cost.seconds:.1f} s)."
+        f"\n  Probably {'right' if verdict.passed else 'wrong'}: {has}% "
+        f"confident, and {needed}% is needed ({round_.cost.seconds:.1f} s)."
     )
     if not (verdict.passed or round_.closed_book):
         _say(f"  {explain(question, round_)}")

@@ -14,6 +14,7 @@ from skillrag.diagnosis.required_passages import (
     searches,
 )
 from skillrag.grading.verdicts import declined, ended_right, is_unanswered, judge, judgement
+from skillrag.loop.explaining import shown_percents
 from skillrag.trace import LOGGED, Passage, Question, Round, Trace
 
 NOT_IN_COLLECTION = "not in the collection"
@@ -131,11 +132,11 @@ class _Case:
             return None
         best = max(right, key=lambda round_: round_.confidence)
         ids = {id_ for any_of in self.required.each for id_ in any_of}
+        has, needed = shown_percents(best.verdict)
         return Cause(
             GATE_REJECTED,
             f"{self._attempt(best).capitalize()} answered “{best.answer}”, which is right, but "
-            f"its confidence of {best.confidence:.2f} was under the threshold of "
-            f"{best.verdict.threshold:.2f}.",
+            f"its confidence of {has / 100:.2f} was under the threshold of {needed / 100:.2f}.",
             tuple(passage.id for passage in best.passages if passage.id in ids),
         )
 

@@ -7,7 +7,7 @@ from skillrag.corpus.terms import names, terms, words
 from skillrag.grading.lexicon import is_vague
 from skillrag.grading.refusals import is_refusal
 from skillrag.loop.citing import cite
-from skillrag.trace import Round
+from skillrag.trace import Round, Verdict
 
 _MOST_QUOTED = 2
 _QUOTED_CHARACTERS = 60
@@ -87,3 +87,9 @@ def _listed(subjects: list[str], conjunction: str) -> str:
 def _quoted(text: str) -> str:
     line = " ".join(text.split())
     return f"“{line[:_QUOTED_CHARACTERS].rstrip()}{'…' * (len(line) > _QUOTED_CHARACTERS)}”"
+
+
+def shown_percents(verdict: Verdict) -> tuple[int, int]:
+    """Its confidence and threshold, rounded so that a failure never looks like a pass."""
+    has, needed = round(100 * verdict.confidence), round(100 * verdict.threshold)
+    return has if verdict.passed else min(has, max(needed - 1, 0)), needed

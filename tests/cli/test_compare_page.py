@@ -35,12 +35,13 @@ def use_model(monkeypatch, folder, attempt):
 
 
 def test_from_a_folder_to_a_comparison_and_a_report(tmp_path, monkeypatch, capsys):
-    def needs_five_passages(task):
-        return answer(task if task.count("\n- [") == 5 else "")
+    def unsure_when_right(task):
+        said, confidence = answer(task)
+        return said, min(confidence, 0.35)
 
     kettle_manual(tmp_path)
     without_umap(monkeypatch)
-    use_model(monkeypatch, tmp_path, needs_five_passages)
+    use_model(monkeypatch, tmp_path, unsure_when_right)
     assert run("".join(blocks("sh"))) == [0] * 7
     assert len((tmp_path / "questions.jsonl").read_text("utf-8").splitlines()) == 20
     assert "second is better than first: it fixes 18 and breaks 0 of 20" in capsys.readouterr().out

@@ -179,3 +179,11 @@ def test_every_wrong_answer_of_the_shipped_study_has_one_cause():
     ]
     assert found.caused_by(causes.GATE_REJECTED) == held_a_right_attempt
     assert any(judge(each.trace.answer, each.question) for each in held_a_right_attempt)
+
+
+def test_a_confidence_just_under_the_threshold_is_not_rounded_up_to_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        faults, "attempt", lambda it: ("Answer: teal", 0.879 if "teal" in it else 0.1)
+    )
+    (cause,) = study_causes(faults.study(tmp_path, [QUESTIONS[causes.GATE_REJECTED]])).values()
+    assert "0.87 was under the threshold of 0.88" in cause.evidence

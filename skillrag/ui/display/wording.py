@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from skillrag.loop.explaining import explain
+from skillrag.loop.explaining import explain, shown_percents
 from skillrag.trace import Evidence, Round, Verdict
 
 SKILL_ACTIONS = {
@@ -32,11 +32,7 @@ _EVIDENCE = {
 
 def gate_words(verdict: Verdict) -> tuple[str, str]:
     """The gate's decision, and the figures behind it."""
-    needed = round(100 * verdict.threshold)
-    # Rounding must not make a failure look like a pass, nor the reverse.
-    has = (max if verdict.passed else min)(
-        round(100 * verdict.confidence), needed if verdict.passed else max(needed - 1, 0)
-    )
+    has, needed = shown_percents(verdict)
     if verdict.gate in ("observer", "word overlap"):
         decision = "Looks sound" if verdict.passed else "Suspect"
         return decision, f"it scores {has}%, and an answer under {needed}% is flagged."
