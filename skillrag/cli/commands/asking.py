@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 from skillrag.cli.arguments import (
@@ -13,13 +13,13 @@ from skillrag.cli.arguments import (
     count,
     settings_from,
 )
-from skillrag.cli.loading import runtime_from
-from skillrag.cli.ready import collection_from, note
+from skillrag.cli.loading import runtime_from, writer_from
+from skillrag.cli.ready import collection_from, external_from, note
 from skillrag.cli.terminal import show_run
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
-from skillrag.settings import checked_question
-from skillrag.tasks import progress_bar
+from skillrag.settings import Settings, checked_question
+from skillrag.tasks import Report, progress_bar
 
 
 def add_to(commands: Commands) -> None:
@@ -39,6 +39,7 @@ def add_to(commands: Commands) -> None:
         "means --public",
     )
     add_model_flags(command)
+    add_writer_flags(command)
 
     command = commands.add(ask, "Answer one question, step by step.")
     command.add_argument("question")
@@ -58,15 +59,25 @@ def serve(arguments: Namespace) -> None:
 
     settings, address = settings_from(arguments), Address.chosen(arguments.host, arguments.port)
     names = arguments.publish or os.environ.get("SKILLRAG_PUBLISH", "").replace(",", " ").split()
-    access = Access()
+    external, writer = external_from(arguments), writer_from(arguments)
+    if external:
+        # The page offers local collections too, so its settings name a retriever for those.
+        settings = replace(external.searched_with(settings), retriever=Settings().retriever)
+
+    def load(name: str | None, precision: str | None, report: Report) -> Runtime:
+        runtime = Runtime.load(name, precision, report, arguments.device)
+        return runtime.with_writer(writer) if writer else runtime
+
+    access = Access(external)
     if arguments.public or names or address.open_to_others:
         with progress_bar() as report:
-            access = Published(names, settings, report)
+            access = Published(names, settings, report, external)
         for notice in access.notices:
             note(notice)
-        print(f"Public mode. Collections: {', '.join(access.collection_names())}.", end=" ")
+        shown = ", ".join(name or "your retriever" for name in access.collection_names())
+        print(f"Public mode. Collections: {shown}.", end=" ")
         print(f"Studies: {', '.join(access.study_names())}.")
-    service = ModelService(partial(Runtime.load, device=arguments.device), access)
+    service = ModelService(load, access)
     password = os.environ.get("SKILLRAG_PASSWORD", "")
     page = build_page(service, settings)
     url = launch(page, access, address, password, arguments.open)
