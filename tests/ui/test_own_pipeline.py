@@ -44,6 +44,8 @@ def test_questions_and_studies_go_through_both(new_page, monkeypatch, public):
             click(page, "Use these questions")
             expect(page.locator(".sd-questions")).to_contain_text("Madame Lind")
             step(page, "Study")
+            expect(page.locator("#your-data").get_by_text("How much the model")).to_be_visible()
+            expect(page.locator("#your-data").get_by_text("How passages are found")).to_be_hidden()
             click(page, "Run the study")
             expect(page.locator(".sd-study")).to_contain_text("1 of 1 question")
             (trace,) = Study.open(study_names()[-1]).traces("skill")

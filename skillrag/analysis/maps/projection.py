@@ -65,9 +65,9 @@ def principal_components(
     return np.asarray(axes.fit(fitted).transform(vectors))
 
 
-def check_enough(count: int) -> None:
+def check_enough(count: int, counted: str = "attempts made with passages") -> None:
     if count < FEWEST_POINTS:
-        needed = f"the hidden states of at least {FEWEST_POINTS} attempts made with passages"
+        needed = f"the hidden states of at least {FEWEST_POINTS} {counted}"
         raise SkillRagError(f"A map needs {needed}, and there are {count}.")
 
 

@@ -42,7 +42,7 @@ class Recording:
     @property
     def why_no_map(self) -> str:
         try:
-            check_enough(len(self.failures))
+            check_enough(len(self.failures), "attempts that were turned down after a search")
         except SkillRagError as error:
             return str(error)
         return ""

@@ -13,6 +13,7 @@ from skillrag.storage.home import STARTER
 from skillrag.study.store import Study, delete_study, study_names
 from skillrag.tasks import Task
 from skillrag.ui.display.rendering import render
+from skillrag.ui.shared.context import titled
 from skillrag.ui.shared.settings_form import SettingsForm
 from skillrag.ui.tabs.data.plans import (
     DRAFTING,
@@ -114,6 +115,8 @@ def add_step(views: DataViews) -> None:
 
 
 def _chosen_collection(state: DataTabState) -> Any:
+    if state.has == "pipeline" and state.external:
+        return gr.update(choices=titled([""]), value="")
     names = collection_names()
     return gr.update(choices=names, value=state.name if state.name in names else STARTER)
 
