@@ -17,7 +17,7 @@ from skillrag.study.logs.sufficiency import SufficiencyProbe
 from skillrag.trace import Cost, Evidence, Message, Note, Round, Trace
 
 PROMPT_ID = "observer-v1"
-"""Stored readings, hidden states and the probe depend on every word below: new words, new name."""
+"""Stored readings and the probe depend on every word below. New wording needs a new name."""
 
 _ENOUGH = "Do the passages state the answer to the question? Reply Yes or No."
 # Asked `_ENOUGH` of a question whose answer is no, the model gives that answer instead.
