@@ -39,7 +39,7 @@ def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:
     writer = writer_from(arguments)
     with progress_bar() as report:
         runtime = Runtime.load(arguments.model, arguments.precision, report, arguments.device)
-    runtime = runtime.with_writer(writer) if writer else runtime
+    runtime = runtime.with_writer(writer)
     _introduce(runtime, collections)
     return runtime
 
@@ -61,7 +61,7 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
         loaded = model.workers[0].model
         reason = f"{loaded.reason} Ray workers: {len(model.workers)}."
         runtime = Runtime(model, reason, loaded.notices)
-        runtime = runtime.with_writer(writer) if writer else runtime
+        runtime = runtime.with_writer(writer)
         _introduce(runtime, collections)
         yield runtime
 

@@ -65,8 +65,7 @@ def serve(arguments: Namespace) -> None:
         settings = replace(external.searched_with(settings), retriever=Settings().retriever)
 
     def load(name: str | None, precision: str | None, report: Report) -> Runtime:
-        runtime = Runtime.load(name, precision, report, arguments.device)
-        return runtime.with_writer(writer) if writer else runtime
+        return Runtime.load(name, precision, report, arguments.device).with_writer(writer)
 
     access = Access(external)
     if arguments.public or names or address.open_to_others:

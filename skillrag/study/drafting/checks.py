@@ -55,14 +55,12 @@ def check_read_back(reply: str, question: str, answer: str) -> None:
 
 
 def check_reworded(reworded: str, question: str, sentence: Sentence) -> None:
-    held, known = set(terms(reworded)), set(terms(sentence.text))
+    held, known, asked = set(terms(reworded)), set(terms(sentence.text)), set(terms(question))
     if not held.issuperset(terms(" ".join(names(question)))):
         raise DraftRejectedError("the rewording lost a name")
-    if 2 * len(held & set(terms(question))) < len(set(terms(question))):
+    if 2 * len(held & asked) < len(asked):
         raise DraftRejectedError("the rewording may ask something else")
-    if len(held - known) < _FEWEST_NEW_TERMS or len(held & known) >= len(
-        known & {*terms(question)}
-    ):
+    if len(held - known) < _FEWEST_NEW_TERMS or len(held & known) >= len(known & asked):
         raise DraftRejectedError("the rewording kept the passage's words")
 
 

@@ -3,6 +3,7 @@
 import random
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.terms import terms
@@ -67,7 +68,7 @@ class Sentence:
         before, _, after = " ".join(self.passage.text.split()).partition(self.text)
         return f"{before[-_AROUND:]}{self.text}{after[:_AROUND]}"
 
-    @property
+    @cached_property
     def weakness(self) -> int:
         """From 0, a plain fact with a short answer, to 4, which needs its context."""
         text = self.text
