@@ -25,9 +25,7 @@ lint: .venv/.installed-dev
 
 # These remake what ships in assets/. They resume; after a change of prompt, use a new SKILLRAG_HOME.
 prober: documentation
-	$(BIN)/skillrag calibrate $(WITH_MODEL) --limit 200 --try-skills 70 --set starter starter \
-		--set scripts/documentation/train.jsonl flask-docs \
-		$(foreach name,hotpotqa nq triviaqa,--set $(DATA)/$(name)/train.jsonl $(name))
+	$(BIN)/python -m scripts.prober $(DATA) $(WITH_MODEL)
 
 documentation: .venv/.installed
 	$(call index_documentation,flask)

@@ -30,10 +30,9 @@ from skillrag.analysis.report import store_analysis
 from skillrag.analysis.separability.planted import planted_result
 from skillrag.calibration.planted_study import PLANTED
 from skillrag.errors import SkillRagError
-from skillrag.loop.calibration import SHIPPED, load_calibration
 from skillrag.loop.methods import METHODS
 from skillrag.settings import check_choice
-from skillrag.storage.home import STARTER, home, move_into_place, replacing, scratch_for
+from skillrag.storage.home import STARTER, move_into_place, replacing, scratch_for
 from skillrag.study.packed_states import pack_states, states_path
 from skillrag.study.panel_runs import INVENTED_NOTE, PANELS, hard_questions
 from skillrag.study.store import Study, study_path
@@ -77,16 +76,6 @@ def _empty_home() -> Iterator[None]:
     """So that the maintainer's marks and cached results stay out of what is shipped."""
     with TemporaryDirectory() as empty, patch.dict(os.environ, SKILLRAG_HOME=empty):
         yield
-
-
-def ship_calibration(source: Study) -> None:
-    """Replace the shipped calibration with the one that the study ran with."""
-    fingerprint = source.trace(*source.finished()[0]).fingerprint
-    for path in (home() / "calibrations").glob("*.safetensors"):
-        if load_calibration(path).card.fingerprint == fingerprint:
-            shutil.rmtree(SHIPPED)
-            SHIPPED.mkdir()
-            shutil.copyfile(path, SHIPPED / path.name)
 
 
 def ship_outcomes(source: Study, folder: Path, add: bool = False) -> None:
@@ -197,7 +186,6 @@ def main() -> None:
             refresh_analysis(study_path(STARTER))
         else:
             ship_study(study, study_path(STARTER))
-            ship_calibration(study)
 
 
 if __name__ == "__main__":

@@ -1,44 +1,24 @@
 """Calibration: run the model on questions with known answers, then fit a prober and a router."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
-from statistics import median
 
 from skillrag.calibration.evidence_probes import TrainedEvidence
-from skillrag.calibration.examples import Examples, collect_examples
+from skillrag.calibration.examples import Examples
+from skillrag.calibration.plan import QuestionSet, planned_runs, run_planned
 from skillrag.calibration.prober import train_prober
 from skillrag.calibration.router import hidden_support_cases
 from skillrag.calibration.router_choice import Routers, fit_routers
-from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
-from skillrag.errors import SkillRagError, one_line
+from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import Calibration, CalibrationCard, save_calibration
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
-from skillrag.study.batch import run_batch
 from skillrag.tasks import Progress, Report, silent
-from skillrag.trace import Question
 
 TRIED_PER_SET = 60
 _HIDDEN_PER_SET = 20
-_LONGEST_SHORT_ANSWER = 4
-"""In words."""
-
-
-@dataclass(frozen=True)
-class QuestionSet:
-    name: str
-    questions: Sequence[Question]
-    collection: Collection
-
-    @property
-    def gradable(self) -> list[Question]:
-        return [
-            question for question in self.questions if question.answers or question.unanswerable
-        ]
 
 
 def starter_set() -> QuestionSet:
@@ -64,19 +44,30 @@ def calibrate(
         raise SkillRagError(f"Skills cannot be tried on {tried} questions: give 0 or more.")
     # The probes learn from the local model's own attempts, which cost nobody's credit.
     calibrating = runtime.with_writer(None).for_calibration(settings)
-    collected = _run(calibrating, sets, settings, tried, report, stopped)
-    if collected is None:
+    if not (runs := list(planned_runs(calibrating, sets, settings, tried, report))):
+        raise SkillRagError("Calibration needs questions with answers, and these have none.")
+    run_planned(calibrating, runs, report, stopped)
+    if stopped():
         return None
     report(Progress("Fitting the prober and the router"))
+    calibration = fit_calibration(calibrating, sets, settings, [run.examples for run in runs])
+    save_calibration(calibration)
+    runtime.reload_calibration()
+    return calibration
+
+
+def fit_calibration(
+    runtime: Runtime, sets: Sequence[QuestionSet], settings: Settings, collected: Sequence[Examples]
+) -> Calibration:
     prober = train_prober([attempt for each in collected for attempt in each.attempts])
-    routers = _routers(calibrating, sets, settings, collected, prober.evidence)
+    routers = _routers(runtime, sets, settings, collected, prober.evidence)
     if settings.router == "diagnosis" and not routers.diagnosis:
         raise SkillRagError(
             "The diagnosis router needs five failures for each skill to learn from, and these "
             "questions gave fewer. Add questions, or leave the router to calibration."
         )
     card = CalibrationCard(
-        fingerprint=calibrating.fingerprint,
+        fingerprint=runtime.fingerprint,
         trained_on={each.name: len(each.gradable) for each in sets},
         heads=prober.heads,
         auroc=prober.auroc,
@@ -86,50 +77,7 @@ def calibrate(
         diagnosis_router=routers.diagnosis,
         evidence_auroc=prober.evidence.auroc or None,
     )
-    calibration = Calibration(card, prober.probes, prober.evidence.probes)
-    save_calibration(calibration)
-    runtime.reload_calibration()
-    return calibration
-
-
-def _run(
-    runtime: Runtime,
-    sets: Sequence[QuestionSet],
-    settings: Settings,
-    tried: int,
-    report: Report,
-    stopped: Callable[[], bool],
-) -> list[Examples] | None:
-    collected, programs = [], []
-    # No router runs here, and the one that was asked for may not exist yet.
-    unrouted = replace(settings, router="prompt")
-    runs = [(each, styled) for each in sets for styled in _styles(each, runtime, unrouted)]
-    for each, styled in runs:
-        pipeline = runtime.pipeline(each.collection, styled, report)
-        # The starter is small, and the only set that is known to need every skill.
-        first = len(each.questions) if tried and each.collection.name == STARTER else tried
-        for number, question in enumerate(each.gradable):
-            collected.append(Examples(question))
-            programs.append((question, collect_examples(pipeline, collected[-1], number < first)))
-    if not collected:
-        raise SkillRagError("Calibration needs questions with answers, and these have none.")
-
-    def show(ended: int) -> None:
-        report(Progress("Calibrating", ended, len(collected), "question"))
-
-    with closing(run_batch(runtime.model, programs, stopped, show)) as events:
-        for question, event in events:
-            if isinstance(event, Exception):
-                raise SkillRagError(f"Question {question.id} failed: {one_line(event)}") from event
-    return None if stopped() else collected
-
-
-def _styles(questions: QuestionSet, runtime: Runtime, settings: Settings) -> list[Settings]:
-    """A set whose references are sentences is answered in full as well."""
-    lengths = [len(it.answers[0].split()) for it in questions.gradable if it.answers]
-    if runtime.prompts.full_answer and lengths and median(lengths) > _LONGEST_SHORT_ANSWER:
-        return list(dict.fromkeys([settings, replace(settings, answers="full")]))
-    return [settings]
+    return Calibration(card, prober.probes, prober.evidence.probes)
 
 
 def _routers(

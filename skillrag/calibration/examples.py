@@ -5,6 +5,7 @@ from functools import reduce
 
 from skillrag.calibration.attempts import Attempt, Stage
 from skillrag.calibration.planted import builder_with, planted_evidence, training_state
+from skillrag.calibration.routing_labels import LabelledFailure
 from skillrag.grading.verdicts import is_right_answer
 from skillrag.loop.evidence import word_overlap
 from skillrag.loop.pipeline import Pipeline
@@ -22,14 +23,13 @@ from skillrag.trace import Evidence, Question, Round
 class TriedFailure:
     """A wrong answer after one retrieval, and what each skill made of it."""
 
-    question: Question
     attempt: Attempt
-    failed: Round
     signals: dict[str, float]
     prompt_choice: str
-    repaired: dict[str, Round]
-    """By skill, where each searched."""
-    reread: Round | None
+    searching: LabelledFailure
+    """With every skill searching."""
+    rereading: LabelledFailure
+    """With the one skill that can do so reading the same passages again."""
 
 
 @dataclass
@@ -39,11 +39,10 @@ class Examples:
     question: Question
     attempts: list[Attempt] = field(default_factory=list)
     failure: TriedFailure | None = None
-    done: bool = False
 
 
-def collect_examples(pipeline: Pipeline, into: Examples, try_skills: bool) -> Program[None]:
-    """Answer closed-book, after one retrieval, and with planted evidence."""
+def collect_retrieved(pipeline: Pipeline, into: Examples, try_skills: bool) -> Program[None]:
+    """Answer closed-book, then after one retrieval."""
     question = into.question
     closed = yield from attempt_into(into, RoundBuilder(pipeline, []), "before")
     builder = RoundBuilder(pipeline, [closed])
@@ -51,9 +50,6 @@ def collect_examples(pipeline: Pipeline, into: Examples, try_skills: bool) -> Pr
     failed = yield from attempt_into(into, builder, "after")
     if try_skills and is_right_answer(failed.answer, question) is False:
         yield from _try_skills(pipeline, into, closed, failed)
-    if pipeline.prompts.check:
-        yield from collect_planted(pipeline, into)
-    into.done = True
 
 
 def collect_planted(pipeline: Pipeline, into: Examples) -> Program[Round | None]:
@@ -98,14 +94,13 @@ def _try_skills(pipeline: Pipeline, into: Examples, closed: Round, failed: Round
 
     routing = yield from PromptRouter().route(failure(None), pipeline.collection, pipeline.prompts)
     # Which of its two forms a skill takes depends on probes not yet fitted, so both are run.
-    reread = None
+    reread = {}
     if pipeline.prompts.reread and failed.passages:
-        reread = yield from run(REREADING_SKILL, Evidence(1.0, 0.0, 0.0))
+        reread[REREADING_SKILL] = yield from run(REREADING_SKILL, Evidence(1.0, 0.0, 0.0))
     repaired = {}
     for name in (name for name, skill in SKILLS.items() if skill.repair):
         repaired[name] = yield from run(name, None)
     if all(is_right_answer(each.answer, question) is not None for each in repaired.values()):
         seen = signals(question.question, failed.passages, pipeline.collection)
-        into.failure = TriedFailure(
-            question, attempt, failed, seen, routing.skill, repaired, reread
-        )
+        labels = [LabelledFailure.of(question, failed, it) for it in (repaired, repaired | reread)]
+        into.failure = TriedFailure(attempt, seen, routing.skill, *labels)

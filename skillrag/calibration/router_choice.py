@@ -56,10 +56,7 @@ def fit_routers(
 
 
 def _labelled(failure: TriedFailure, reading: Reading | None) -> LabelledFailure:
-    repaired = failure.repaired
-    if failure.reread and reading and was_misread(reading):
-        repaired = repaired | {REREADING_SKILL: failure.reread}
-    return LabelledFailure.of(failure.question, failure.failed, repaired)
+    return failure.rereading if reading and was_misread(reading) else failure.searching
 
 
 def _with_reading(case: Case, reading: Reading | None) -> Case:

@@ -84,11 +84,14 @@ def _spelt(value: object) -> str:
     return f"{name}({', '.join(parts)})"
 
 
-def save_calibration(calibration: Calibration) -> Path:
+def calibration_name(fingerprint: Fingerprint) -> str:
+    return f"{fingerprint.model.revision}-{fingerprint.model.precision}-{fingerprint.answer_prompt}"
+
+
+def save_calibration(calibration: Calibration, folder: Path | None = None) -> Path:
     """It replaces a sound namesake, sets a damaged one aside, and yields to a newer format."""
-    fingerprint = calibration.card.fingerprint
-    name = f"{fingerprint.model.revision}-{fingerprint.model.precision}-{fingerprint.answer_prompt}"
-    path = home() / "calibrations" / f"{name}.safetensors"
+    name = calibration_name(calibration.card.fingerprint)
+    path = (folder or home() / "calibrations") / f"{name}.safetensors"
     named = asdict(calibration.probes)
     if calibration.evidence_probes:
         named |= {_EVIDENCE + key: it for key, it in asdict(calibration.evidence_probes).items()}

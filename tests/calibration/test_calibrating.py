@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from skillrag.calibration.attempts import Attempt
-from skillrag.calibration.calibrate import QuestionSet, calibrate, starter_set
-from skillrag.calibration.examples import Examples, collect_examples
+from skillrag.calibration.calibrate import calibrate, starter_set
+from skillrag.calibration.examples import Examples, collect_retrieved
+from skillrag.calibration.plan import QuestionSet
 from skillrag.calibration.prober import train_prober
 from skillrag.calibration.router import Case, hidden_support_cases, train_router
 from skillrag.calibration.routing_labels import LabelledFailure
@@ -202,6 +203,6 @@ def test_the_judge_labels_attempts_and_those_it_cannot_tell_are_left_out(answer,
     into = Examples(
         Question("1", "How old is the ferry?", known, kind=None if known else "unanswerable")
     )
-    program = collect_examples(runtime.pipeline(LIBRARY, Settings()), into, try_skills=False)
+    program = collect_retrieved(runtime.pipeline(LIBRARY, Settings()), into, try_skills=False)
     list(run_batch(runtime.model, [(into.question, program)], lambda: False, lambda ended: None))
-    assert (into.done, [attempt.right for attempt in into.attempts]) == (True, labels)
+    assert [attempt.right for attempt in into.attempts] == labels

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from skillrag.calibration.attempts import Attempt, folds_of
-from skillrag.calibration.calibrate import QuestionSet, calibrate, starter_set
+from skillrag.calibration.calibrate import calibrate, starter_set
 from skillrag.calibration.evidence_probes import train_evidence_probes
+from skillrag.calibration.plan import QuestionSet
 from skillrag.calibration.planted import planted_evidence
 from skillrag.corpus.collection import Collection
 from skillrag.loop.prompts import v1, v2

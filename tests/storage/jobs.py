@@ -8,7 +8,8 @@ import transformers
 from pytest import MonkeyPatch
 from safetensors.numpy import load_file
 
-from skillrag.calibration.calibrate import QuestionSet, calibrate
+from skillrag.calibration.calibrate import calibrate
+from skillrag.calibration.plan import QuestionSet
 from skillrag.corpus.store import index, open_collection
 from skillrag.datasets import starter
 from skillrag.loop.calibration import load_calibration

@@ -75,7 +75,8 @@ def add_to(commands: Commands) -> None:
 
 
 def calibrate(arguments: Namespace) -> dict[str, Any]:
-    from skillrag.calibration.calibrate import QuestionSet, calibrate
+    from skillrag.calibration.calibrate import calibrate
+    from skillrag.calibration.plan import QuestionSet
 
     settings = settings_from(arguments)
     sets = []

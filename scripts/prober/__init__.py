@@ -1,0 +1,1 @@
+"""Training the shipped prober in parts."""
