@@ -137,6 +137,15 @@ def test_bad_links_name_their_fault(comparison):
             RunComparison.open(link, ModelService())
 
 
+def test_a_link_to_a_run_that_only_an_earlier_recording_had_opens_the_others():
+    finished = set(open_recording("starter").study.finished())
+    easy = min(id_ for id_, _ in finished if (id_, "free") not in finished)
+    for runs, shown in {("probing", "free"): ["probing"], ("free", "invented"): ["skill"]}.items():
+        columns = RunComparison.open(Link("starter", easy, runs), ModelService()).columns
+        assert [column.run for column in columns] == shown
+        assert "no “Free diagnosis”" in columns[0].warning
+
+
 def test_each_field_of_the_form_reaches_the_branch(service, comparison):
     original = comparison.columns[0]
     assert fork(comparison).trace.fork == Fork(1)

@@ -14,6 +14,7 @@ from skillrag.grading.verdicts import answer_key, final_answer
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings, check_choice
+from skillrag.storage.home import STARTER
 from skillrag.study.live_runs import (
     LiveRun,
     fork_number,
@@ -23,15 +24,17 @@ from skillrag.study.live_runs import (
 )
 from skillrag.study.logs.forking import fork_logged
 from skillrag.study.marks import mark_answer, mark_support, with_marks
+from skillrag.study.panel_runs import PANELS
 from skillrag.trace import LOGGED, Fork, Passage, Question, Trace
 from skillrag.ui.display.timeline import Timeline
 from skillrag.ui.server.live_run import Start, run_live
 from skillrag.ui.server.model_service import ModelService
 from skillrag.ui.shared.recordings import Recording, open_recording
-from skillrag.ui.tabs.trajectory.columns import RunColumn
+from skillrag.ui.tabs.trajectory.columns import RUN_TITLES, RunColumn
 from skillrag.ui.tabs.trajectory.links import Link
 
 MAX_COLUMNS = 10
+_HARD_ONLY = (PANELS["B"], PANELS["D"])
 
 
 @dataclass(eq=False)
@@ -85,13 +88,23 @@ class RunComparison:
         comparison = cls(service, recording, question, collection, recorded)
         comparison._forks = max(map(fork_number, stored), default=0)
         usual = recording.run if recording.run in recorded or not recorded else recorded[0]
-        for run in list(live_runs) if live else link.runs or [usual]:
+        # A link may be to an earlier built-in study, whose model found other questions hard.
+        built_in = recording.study.name == STARTER
+        gone = [it for it in link.runs if built_in and it in _HARD_ONLY and it not in recorded]
+        named = [run for run in link.runs if run not in gone]
+        for run in list(live_runs) if live else named or [usual]:
             if (it := live_runs.get(run)) is None:
                 comparison.add(comparison.recorded_column(run))
             elif _asks(it.trace, question, collection):
                 comparison.add(RunColumn.of(it.trace, run or None, it.digest, recorded=False))
             else:
                 raise SkillRagError("The link names runs of different questions.")
+        if gone:
+            titles = " or ".join(f"“{RUN_TITLES[run]}”" for run in gone)
+            comparison.columns[0].warning = (
+                f"The recorded study has no {titles} run of this question. Those are made only "
+                "for questions that plain retrying gets wrong."
+            )
         if live:
             comparison.store(comparison.columns[0])
         return comparison
