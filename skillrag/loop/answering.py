@@ -12,9 +12,10 @@ _MAX_ANSWER_TOKENS = 20
 
 
 def answer(request: Request) -> Program[Reply]:
-    """The reply to an answer prompt. One that never gets to its answer is brought to it."""
+    """The reply to an answer prompt. One with no whole answer is brought to one."""
     reply: Reply = yield request
-    if _MARKER.search(reply.text) and parse_answer(reply.text):
+    cut_short = len(reply.tokens) == request.max_tokens and not reply.text.endswith("\n")
+    if _MARKER.search(reply.text) and parse_answer(reply.text) and not cut_short:
         return reply
     # Otherwise a ramble would be scored as the answer, and length alone would earn ACC.
     so_far = _MARKER.split(reply.text)[0].rstrip(" \n*") + "\nAnswer:"

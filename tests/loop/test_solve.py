@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.answering import answer, parse_answer
 from skillrag.loop.events import Writing, replay
+from skillrag.model.requests import Reply, Request
 from skillrag.settings import Settings
-from skillrag.trace import Fork, Note, Round, trace_from_json
+from skillrag.trace import Cost, Fork, Note, Round, trace_from_json
 from tests.scripted import LIBRARY, knows, run, runtime_of, script
 
 HOPS = "Where did the director of Red Ferry grow up?"
@@ -195,6 +198,22 @@ def test_a_reply_that_never_answers_is_brought_to_an_answer():
 
     (attempt,) = run(say, HOPS, "none").rounds
     assert (attempt.text, attempt.answer) == ("It is long, and\nAnswer: Oda Lind", "Oda Lind")
+
+
+@pytest.mark.parametrize(
+    ("ending", "tokens", "expected"),
+    [("Red", 80, "Red Ferry"), ("Red", 79, "Red"), ("Red\n", 80, "Red")],
+)
+def test_an_answer_that_the_token_limit_cut_short_is_written_again(ending, tokens, expected):
+    def reply(text, count):
+        return Reply(text, (7,) * count, (-1.0,) * count, np.zeros((1, 1)), (), Cost())
+
+    program = answer(Request((), max_tokens=80))
+    next(program)
+    with pytest.raises(StopIteration) as end:
+        assert program.send(reply(f"Why.\nAnswer: {ending}", tokens)).opening == "Why.\nAnswer:"
+        program.send(reply(" Red Ferry", 3))
+    assert parse_answer(end.value.value.text) == expected
 
 
 def test_a_recorded_run_replays_as_the_live_one_ran():
