@@ -85,7 +85,20 @@ def _settle(pair: Pair) -> Judgement | None:
         if rival := _alternative(pair, pair.held_at):
             return _cannot_tell(f"it names the reference, but also “{rival.text}”")
         return Judgement.certain(True, "It holds the whole reference.")
+    if _is_same_choice(pair):
+        return Judgement.certain(True, "It makes the same choice as the reference.")
     return None
+
+
+def _is_same_choice(pair: Pair) -> bool:
+    """To "Ida Roe or Per Holm?" it says "Per Holm", and the reference "Per Olav Holm"."""
+    answer, reference, question = pair.answer, pair.reference, pair.question
+    offered = [token for token in reference.content if question.holds(token)]
+    return (
+        any(answer.holds(choice) for choice, _ in _choices(question, reference))
+        and all(token.name for token in pair.missing)
+        and not (answer.lacking(offered) or reference.lacking(answer.content))
+    )
 
 
 def _yes_or_no(pair: Pair) -> Judgement | None:

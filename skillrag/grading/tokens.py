@@ -41,6 +41,8 @@ _REWRITES = [
         (r"\bless than or equal to\b", "<="),
         (r"\b(?:greater|more) than or equal to\b", ">="),
         (r"\bper cent\b", "percent"),
+        (r"(?-i:(?<![\w.-])U\.?S(?:\.?A)?\b(?![$-]|\.\w))", "United States"),
+        (r"(?-i:(?<![\w.-])U\.?K\b(?![$-]|\.\w))", "United Kingdom"),
         (r"\b(?:turn|switch)(?:s|ed)? on\b", "enabled"),
         (r"\b(?:turn|switch)(?:s|ed)? off\b", "disabled"),
         (r"(?<=[$€£][\d.]+) ?m\b", " million"),

@@ -253,3 +253,26 @@ def test_it_agrees_with_people_better_than_the_substring_test(outside_data):
 def test_half_an_answer_to_a_double_question_is_wrong(answer, right):
     asked = "Which tool shares a session, and who created OpenSSH?"
     assert judgement(answer, Question("", asked, ("krfb; the OpenBSD project",))).right is right
+
+
+@pytest.mark.parametrize(
+    "question", ["Who is older, Ida Roe or Per Holm?", "Is Per Holm or Ida Roe the older?"]
+)
+def test_a_choice_is_right_without_the_middle_name_that_only_the_reference_has(question):
+    assert judged("Per Holm", "Per Olav Holm", question=question).right is True
+    assert judged("Ida Roe", "Per Olav Holm", question=question).right is False
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "right"),
+    [
+        ("the United States Navy", "U.S.", True),
+        ("USA", "United States", True),
+        ("the UK", "United Kingdom", True),
+        ("the U.S.S.R.", "United States", False),
+        ("all of us", "United States", False),
+        ("UK", "U.S.", False),
+    ],
+)
+def test_us_and_uk_stand_for_their_countries(answer, reference, right):
+    assert judged(answer, reference).right is right
