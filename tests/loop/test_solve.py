@@ -75,6 +75,14 @@ def test_decompose_feeds_each_answer_into_the_next_step():
     assert last.cost.written_tokens == 4
 
 
+def test_decompose_asks_no_next_step_about_a_step_that_found_nothing():
+    plan = "Find first: the director of Red Ferry\n1. Where did #1 grow up?"
+    say = script(lambda task: "Answer: Not mentioned in the passages", ["decompose"], plan=plan)
+    last = run(say, HOPS, rounds=2).rounds[-1]
+    assert last.queries == ("Who or what is the director of Red Ferry?",)
+    assert "So it is" not in last.text
+
+
 def test_decompose_follows_a_comparison_for_each_side_and_weighs_the_results():
     years = {"Boat 1": "May 1953", "Boat 2": "1862"}
 

@@ -1,6 +1,7 @@
 """Ask sub-questions in turn, each using the answers before it."""
 
 from skillrag.corpus.terms import names
+from skillrag.grading.refusals import is_refusal
 from skillrag.loop.answering import answer, parse_answer, reasoning_of
 from skillrag.loop.comparing import compare
 from skillrag.loop.evidence import drawn_on
@@ -31,7 +32,7 @@ def _repair(failure: Failure, builder: RoundBuilder) -> Program[None]:
 
 
 def _follow(plan: Plan, found: str, builder: RoundBuilder, used: list[Passage]) -> Program[str]:
-    """The last step's answer. The passage behind each answer joins `used`."""
+    """The last step's answer, if all find one. The passage behind each answer joins `used`."""
     for step in plan.steps:
         question = fill_in(step, found)
         # Small models write "it" for X, which a search cannot follow.
@@ -42,6 +43,9 @@ def _follow(plan: Plan, found: str, builder: RoundBuilder, used: list[Passage]) 
         yield from builder.note("Answer", found, malformed=not found)
         builder.establish(reasoning_of(reply.text) or f"{question} {found}.", reply)
         used += drawn_on(reply.text, passages) or passages[:1]
+        if is_refusal(found):
+            # The next step would ask about "not mentioned".
+            return ""
     return found
 
 
