@@ -170,7 +170,7 @@ def test_calibration_shows_progress_stops_and_resumes(open_app):
     expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
     model.pause = 0.02
     click(page, "Calibrate this model")
-    expect(page.locator("#status")).to_contain_text("of 160 questions")
+    expect(page.locator("#status")).to_contain_text("of 320 examples")
     click(page, "Stop calibrating")
     expect(page.get_by_role("button", name="Calibrate this model")).to_be_visible()
     model.pause = 0
@@ -192,7 +192,7 @@ def test_one_button_calibrates_and_records_the_starter_study(open_app, monkeypat
     model.pause = 0.02
     click(page, "Settings and model")
     click(page, "Record the starter study")
-    expect(page.locator("#status")).to_contain_text("of 160 questions")
+    expect(page.locator("#status")).to_contain_text("of 320 examples")
     click(page, "Stop recording")
     expect(page.locator("#status")).to_contain_text("Recording stopped")
     model.pause = 0
