@@ -72,6 +72,26 @@ def test_a_lower_threshold_that_helps(tmp_path):
     assert again.trace(question.id, "skill").answer == "teal"
 
 
+def test_a_lower_and_a_higher_threshold_are_never_both_advised(tmp_path):
+    def attempt(task):
+        if "flag" not in task.rpartition("Question: ")[2]:
+            return faults.attempt(task)
+        return ("Answer: teal", 0.605) if "teal" in task else ("Answer: zzz", 0.1)
+
+    office = faults.collection(tmp_path)
+    runtime = runtime_of(script(attempt, route=["rewrite"], rewrite="bereavement"))
+
+    def advised(name, *ids):
+        questions = [faults.QUESTIONS[it] for it in (*ids, "right")]
+        study = run_study(runtime, name, questions, office, ["skill"], faults.SETTINGS)
+        changes = [it.change for it in advice_on(study).values() if it.worthwhile]
+        return [change.partition(":")[0] for change in changes if "threshold" in change]
+
+    assert advised("strict", causes.GATE_REJECTED) == ["Accept more"]
+    assert advised("lax", causes.GATE_PASSED) == ["Accept less"]
+    assert advised("both", causes.GATE_REJECTED, causes.GATE_PASSED) == ["Accept more"]
+
+
 def test_another_method_that_also_declines_is_no_help(tmp_path):
     advice = advice_on(faults.study(tmp_path, methods=["skill", "single"]))["Use the single method"]
     assert (advice.helped, advice.harmed) == ((), ())

@@ -40,8 +40,7 @@ def _advice_on_loop(
         *retrieving.other_retrievers(found, encoders, report, warn),
         *retrieving.longer_passages(found),
         *retrieving.more_room(found),
-        *answering.lower_threshold(found),
-        *answering.higher_threshold(found),
+        *answering.other_thresholds(found),
         *answering.other_runs(found),
         *answering.stronger_model(found),
     ]

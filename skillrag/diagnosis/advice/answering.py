@@ -13,7 +13,15 @@ from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.trace import LOGGED
 
 
-def lower_threshold(found: Breakdown) -> Iterator[Advice]:
+def other_thresholds(found: Breakdown) -> list[Advice]:
+    """Only one threshold can be set, so of two that would help, the better one is advised."""
+    options = [*_lower_threshold(found), *_higher_threshold(found)]
+    if options and all(advice.worthwhile for advice in options):
+        return [max(options, key=lambda advice: advice.net)]
+    return options
+
+
+def _lower_threshold(found: Breakdown) -> Iterator[Advice]:
     if not found.caused_by(causes.GATE_REJECTED):
         return
     right, wrong = found.judged(True), found.judged(False)
@@ -57,7 +65,7 @@ def lower_threshold(found: Breakdown) -> Iterator[Advice]:
         yield max(options, key=lambda advice: (advice.net, len(advice.helped)))
 
 
-def higher_threshold(found: Breakdown) -> Iterator[Advice]:
+def _higher_threshold(found: Breakdown) -> Iterator[Advice]:
     wrong = [each for each in found.surely_caused_by(causes.GATE_PASSED) if _accepted(each)]
     right = [each for each in found.judged(True) if _accepted(each)]
     # With no right answer to lose, a gate that turns everything down would look perfect.
