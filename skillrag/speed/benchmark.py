@@ -80,11 +80,8 @@ def benchmark(
 
     report(Progress("Measuring raw speed"))
     text = chat.encode("\n\n".join(each.text for each in islice(collection.passages, 100)))
-    raw, ours, gate = (
-        raw_speed(engine, text),
-        fidelity.read_text(engine.runner, text),
-        pipeline.gate,
-    )
+    raw, ours = raw_speed(engine, text), fidelity.read_text(engine.runner, text)
+    gate, probes = pipeline.gate, pipeline.evidence_probes
     # There may be no room for both models at once.
     del loaded, engine, runtime, pipeline
     gc.collect()
@@ -97,7 +94,7 @@ def benchmark(
     results["tokens_per_second"] = raw | results.get("tokens_per_second", {})
     results["text"] = fidelity.text_fidelity(ours, fidelity.read_text(exact, text))
     if not peer:
-        attempts = fidelity.gated_calls(batch)[:_GATE_SAMPLE]
+        attempts = fidelity.gated_attempts(batch)[:_GATE_SAMPLE]
         results["gate"] = {"kind": batch.traces[0].rounds[0].verdict.gate}
-        results["gate"] |= fidelity.gate_agreement(gate, attempts, exact, chat, report)
+        results["gate"] |= fidelity.gate_agreement(gate, probes, attempts, exact, chat, report)
     return results

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
+from skillrag.loop.check import EvidenceProbes, reading_of
 from skillrag.loop.gates import Gate
 from skillrag.model.chat import Chat
 from skillrag.model.reference import Reading, read_through
@@ -14,10 +15,18 @@ from skillrag.model.requests import Reply, Request
 from skillrag.model.runners import Runner
 from skillrag.speed.recording import Recording
 from skillrag.tasks import Progress, Report
+from skillrag.trace import Message
 
 _WINDOW = 256
 _WINDOWS = 4
 _POOLED = 32
+
+
+@dataclass(frozen=True)
+class GatedAttempt:
+    calls: tuple[tuple[Request, Reply], ...]
+    """The attempt, then its check turn if it had one."""
+    closed_book: bool
 
 
 def read_text(runner: Runner, tokens: list[int]) -> list[Reading]:
@@ -59,32 +68,47 @@ def text_fidelity(ours: list[Reading], exact: list[Reading]) -> dict[str, float]
 
 def gate_agreement(
     gate: Gate,
-    attempts: Sequence[tuple[Request, Reply, bool]],
+    probes: EvidenceProbes | None,
+    attempts: Sequence[GatedAttempt],
     exact: Runner,
     chat: Chat,
     report: Report,
 ) -> dict[str, float | None]:
-    """Whether the gate decides alike when float32 reads the very same attempts."""
+    """Whether the gate decides alike when float32 reads the very same attempts and check turns."""
+
+    def passes(closed_book: bool, reply: Reply, checked: Reply | None = None) -> bool:
+        reading = reading_of(reply, checked, probes) if checked else None
+        return gate.judge(reply, closed_book, reading).passed
+
     same = []
-    for done, (request, reply, closed_book) in enumerate(attempts):
+    for done, attempt in enumerate(attempts):
         report(Progress("The gate on float32 states", done, len(attempts), "attempt"))
-        reading = read_through(exact, chat.prompt(request), list(reply.tokens))
-        reread = replace(reply, states=reading.states.mean(0), logprobs=reading.logprobs)
-        same.append(gate.judge(reply, closed_book).passed == gate.judge(reread, closed_book).passed)
+        ours = [reply for _, reply in attempt.calls]
+        reread = [_reread(request, reply, exact, chat) for request, reply in attempt.calls]
+        same.append(passes(attempt.closed_book, *ours) == passes(attempt.closed_book, *reread))
     return {"attempts": len(same), "same_decision": fmean(same) if same else None}
 
 
-def gated_calls(recording: Recording) -> list[tuple[Request, Reply, bool]]:
-    """The calls that went before the gate, and whether each was closed-book."""
-    calls = {
-        (request.messages, reply.text.strip()): (request, reply)
-        for request, reply in recording.calls
-        if not request.opening
-    }
-    # An attempt that opens with findings, or was brought to its answer, is more than one call.
-    return [
-        (*call, not round_.passages)
-        for trace in recording.traces
-        for round_ in trace.rounds
-        if (call := calls.get((round_.prompt, round_.text)))
-    ]
+def gated_attempts(recording: Recording) -> list[GatedAttempt]:
+    calls = [call for call in recording.calls if not call[0].opening]
+    written = {(call[0].messages, call[1].text.strip()): call for call in calls}
+    checks = {call[0].messages[:-1]: call for call in calls if call[0].options}
+    attempts = []
+    for round_ in (round_ for trace in recording.traces for round_ in trace.rounds):
+        # An attempt that opens with findings, or was brought to its answer, is more than one call.
+        if call := written.get((round_.prompt, round_.text)):
+            checked = checks.get((*round_.prompt, Message("assistant", round_.text)))
+            attempts.append(
+                GatedAttempt((call, checked) if checked else (call,), not round_.passages)
+            )
+    return attempts
+
+
+def _reread(request: Request, reply: Reply, exact: Runner, chat: Chat) -> Reply:
+    prompt = chat.prompt(request)
+    reading = read_through(exact, prompt, list(reply.tokens))
+    options = [read_through(exact, prompt, [it]).logprobs[0] for it in chat.option_ids(request)]
+    scores = tuple((np.exp(options) / np.exp(options).sum()).tolist())
+    return replace(
+        reply, states=reading.states.mean(0), logprobs=reading.logprobs, option_scores=scores
+    )

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
 from skillrag.errors import SkillRagError
+from skillrag.loop.check import check
+from skillrag.loop.gates import UncalibratedGate
+from skillrag.loop.prompts import v2
 from skillrag.settings import Settings
 from skillrag.speed.benchmark import benchmark
-from skillrag.speed.fidelity import gated_calls
+from skillrag.speed.fidelity import GatedAttempt, gate_agreement, gated_attempts
 from skillrag.speed.recording import record, replay
 from skillrag.speed.timing import TimedModel
 from skillrag.tasks import silent
@@ -19,7 +24,7 @@ def test_an_attempt_that_opens_with_findings_is_not_read_again_as_one_call():
         return knows("Tromso", "Tromso")(task)
 
     plan = "Find first: the director of Red Ferry\n1. Where did #1 grow up?"
-    runtime = runtime_of(script(attempt, ["decompose"], plan=plan))
+    runtime = runtime_of(script(attempt, ["decompose"], plan=plan), checks=True)
     question = Question("q", "Where did the director of Red Ferry grow up?")
     recording = record(
         runtime.model, runtime.pipeline(LIBRARY, Settings()), [[question]], "", silent
@@ -27,12 +32,27 @@ def test_an_attempt_that_opens_with_findings_is_not_read_again_as_one_call():
 
     closed, retrieved, decomposed = recording.traces[0].rounds
     assert decomposed.skill == "decompose"
-    assert [
-        (request.messages, closed_book) for request, _, closed_book in gated_calls(recording)
-    ] == [
+    assert [(it.calls[0][0].messages, it.closed_book) for it in gated_attempts(recording)] == [
         (closed.prompt, True),
         (retrieved.prompt, False),
     ]
+    assert [len(it.calls) for it in gated_attempts(recording)] == [1, 2]
+
+
+def test_float32_reads_the_check_turn_too_where_the_gate_rests_on_it(tiny):
+    engine = engine_for(tiny["llama"])
+    ((request, reply),) = replay(engine, [REQUESTS[:1]], "", silent).calls
+    asked = next(check(request.messages, reply.text, v2.PROMPTS.check))
+    ((_, checked),) = replay(engine, [[asked]], "", silent).calls
+    gate = UncalibratedGate(checked.option_scores[0] / 2)
+
+    def agreement(recorded):
+        attempts = [GatedAttempt(((request, reply), (asked, recorded)), False)]
+        found = gate_agreement(gate, None, attempts, engine.runner, engine.chat, silent)
+        return found["same_decision"]
+
+    assert agreement(checked) == 1
+    assert agreement(replace(checked, option_scores=(0.0, 1.0))) == 0
 
 
 def bench(folder, peer):
