@@ -52,6 +52,9 @@ _REWRITES = [
         (r"(?<=\b\d\d?):00\b", ""),
     ]
 ]
+# A list starts at 1, with a sentence or a second line. "1. FC Köln" is a name.
+_FIRST_STEP = regex.compile(r"(?m)^ *1[.)] .+(?:[.:!] *$|\n)")
+_STEP_NUMBER = regex.compile(r"(?m)^ *\d\d?[.)] +")
 _NUMERIC_DATE = regex.compile(
     r"(?<!\d)(\d{4})[-年](0?[1-9]|1[0-2])(?:-(\d\d)(?!\d)|月(?:(\d\d?)日)?)"
 )
@@ -170,6 +173,8 @@ def read(text: str) -> Reading:
     if not text.isascii():
         parts = unicodedata.normalize("NFD", plain(text).translate(_ASCII))
         text = plain(regex.sub("[\u0300-\u036f]", "", parts)).translate(_ASCII)
+    if _FIRST_STEP.search(text):
+        text = _STEP_NUMBER.sub("", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     text = _NUMERIC_DATE.sub(

@@ -276,3 +276,17 @@ def test_a_choice_is_right_without_the_middle_name_that_only_the_reference_has(q
 )
 def test_us_and_uk_stand_for_their_countries(answer, reference, right):
     assert judged(answer, reference).right is right
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "question", "right"),
+    [
+        ("1. No, a guest cannot.", "Yes, a guest can.", "Can a guest book a room?", False),
+        ("1. Yes, with a card.", "Yes", "Can a guest book a room?", True),
+        ("1. Count them.\n2. There are five.", "2", "How many lifts are there?", False),
+        ("1) Count them\n2) There are 2", "2", "How many lifts are there?", True),
+        ("2. Liga", "1. Liga", "Where do they play?", False),
+    ],
+)
+def test_the_numbers_of_steps_are_no_part_of_an_answer(answer, reference, question, right):
+    assert judged(answer, reference, question=question).right is right
