@@ -8,9 +8,10 @@ from skillrag.loop.prompts import v1
 from skillrag.model.requests import Request
 from skillrag.trace import Message, Passage
 
+# Offered "numbered steps", SmolLM3 numbers even a single sentence.
 _FULL = (
-    "Answer the question{source}, briefly but completely. Write sentences, numbered steps or code, "
-    "as the question asks, and nothing else."
+    "Answer the question{source}, briefly but completely, in plain sentences. If it asks how to do "
+    "something, give the code or the steps."
 )
 _FULL_TOKENS = 256
 
