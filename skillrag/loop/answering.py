@@ -8,6 +8,8 @@ from skillrag.model.requests import Reply, Request
 
 _MARKER = re.compile(r"\banswer[*_ ]*[:：]", re.IGNORECASE)
 _STATED = re.compile(r"\bthe answer is (?!in (?:the )?passage)(.+)", re.IGNORECASE)
+_BOLD = re.compile(r"(`[^`]+`)|\*\*")
+_ITALIC = re.compile(r"^_+\s+|^_$|^_([^_].*)_$")
 _MAX_ANSWER_TOKENS = 20
 
 
@@ -42,4 +44,6 @@ def parse_answer(text: str) -> str:
 
 
 def _plain(line: str) -> str:
-    return line.replace("**", "").strip(" \t\r*_`")
+    """Without emphasis. Code keeps its stars and underscores, as in `**kwargs` and __name__."""
+    line = _ITALIC.sub(r"\1", _BOLD.sub(r"\1", line).strip(" \t\r*"))
+    return line if "`" in line.strip("`") else line.strip("` ")
