@@ -6,7 +6,7 @@ REFUSAL = "I could not find this."
 """What a run says when it declines. A mark on a refusal is a mark on this answer."""
 
 _SOURCE = r"(?:passages?|context|documents?|documentation|docs|texts?|sources?|information)"
-_TELL = r"(?:say|state|mention|specify|contain|provide|include|cover|answer|give|indicate)"
+_TELL = r"(?:say|state|mention|specify|contain|provide|include|cover|answer|give|indicate|address)"
 _REFUSING = regex.compile(
     rf"""\b(?:i|we)(?:'m|\ am|\ are)?\ (?:really\ |simply\ )?
         (?:do\ not|don't|did\ not|didn't|can\ ?not|can't|could\ not|couldn't|not|(?:was\ )?unable)
@@ -18,7 +18,8 @@ _REFUSING = regex.compile(
     | \bquestion\ is\ (?:unrelated|not\ related)\ to\ the\ (?:\w+\ )?{_SOURCE}\b
     | (?:\bnot\ enough|\binsufficient|(?:^\W*|\bthere\ is\ )no(?:\ \w+)?)\ (?:information|context)\b
     | \bnot\ (?:\w+\ ){{1,2}}(?:in|by)\ the\ (?:\w+\ )?{_SOURCE}\b
-    | \bcan(?:\ ?not|'t)\ be\ (?:answered|determined\ from)\b
+    | ^\W*no(?:ne)?(?:\ \w+){{0,4}}\ (?:mentioned|(?:provided|given|stated)\ in\ the\ {_SOURCE})\W*$
+    | \bcan(?:\ ?not|'t)\ be\ (?:answered|determined\ from)\b | \bnot\ answerable\b
     | ^\W*(?:unknown|unanswerable|no\ answer|no\ idea|can(?:\ ?not|'t)\ be\ determined|n/a
         |not\ (?:\w+ly\ )?(?:sure|known|found|stated|mentioned|specified|provided|given))\W*$
     # "Speed not specified" declines, while "The order is not specified" may be what a manual says.
