@@ -46,4 +46,4 @@ def parse_answer(text: str) -> str:
 def _plain(line: str) -> str:
     """Without emphasis. Code keeps its stars and underscores, as in `**kwargs` and __name__."""
     line = _ITALIC.sub(r"\1", _BOLD.sub(r"\1", line).strip(" \t\r*"))
-    return line if "`" in line.strip("`") else line.strip("` ")
+    return (line if "`" in line.strip("`") else line.strip("`")).strip()
