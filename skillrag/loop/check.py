@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillrag.loop.program import Program
-from skillrag.loop.states import Floats, sigmoid, unit_scale
+from skillrag.loop.states import Floats, sigmoid, softmax, unit_scale
 from skillrag.model.requests import Reply, Request
 from skillrag.trace import Evidence, Message, States
 
@@ -32,8 +32,7 @@ class EvidenceProbes:
     def read(self, attempt: States, checked: States, yes: float) -> Reading:
         inputs = (probe_inputs(attempt, checked) - self.mean) / self.scale
         *logits, backed = (self.weight @ inputs + self.bias).tolist()
-        odds = np.exp(np.array(logits) - max(logits))
-        return Reading(yes, Evidence(*(odds / odds.sum()).tolist()), float(sigmoid(backed)))
+        return Reading(yes, Evidence(*softmax(logits)), float(sigmoid(backed)))
 
 
 def probe_inputs(attempt: States, checked: States) -> Floats:

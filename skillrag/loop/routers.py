@@ -13,6 +13,7 @@ from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.signals import evidence_signals, signals
 from skillrag.loop.skill import Failure, after_failure, was_misread
 from skillrag.loop.skills import SKILLS
+from skillrag.loop.states import softmax
 from skillrag.model.requests import Reply, Request
 from skillrag.trace import Estimate, Routing, Signal
 
@@ -63,9 +64,8 @@ class TrainedRouter:
 
     def choose(self, router: str, seen: Mapping[str, float], failure: Failure) -> Routing:
         values, pushes = self._weigh(seen)
-        logits = np.array(list(self.logits(seen).values()))
-        odds = np.exp(logits - logits.max())
-        scores = dict(zip(self.skills, (odds / odds.sum()).tolist(), strict=True))
+        logits = list(self.logits(seen).values())
+        scores = dict(zip(self.skills, softmax(logits), strict=True))
         skill, ruled_out = best_untried(scores, failure)
         toward = pushes[self.skills.index(skill)]
         strongest = [i for i in np.argsort(-toward)[:_SIGNALS_SHOWN] if toward[i] > 0]

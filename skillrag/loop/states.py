@@ -1,6 +1,7 @@
 """Arithmetic that every probe of hidden states shares."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,11 @@ def unit_scale(states: States) -> States:
     """States with a root mean square of one, so that layers and precisions are comparable."""
     size = np.sqrt(np.square(states, dtype=np.float32).mean(-1, keepdims=True))
     return np.asarray(states / np.maximum(size, 1e-12), dtype=np.float32)
+
+
+def softmax(logits: Sequence[float]) -> list[float]:
+    odds = np.exp(np.array(logits) - max(logits, default=0.0))
+    return list((odds / odds.sum()).tolist())
 
 
 def sigmoid(logits: Floats) -> Floats:

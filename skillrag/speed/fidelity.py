@@ -9,6 +9,7 @@ import numpy as np
 
 from skillrag.loop.check import EvidenceProbes, reading_of
 from skillrag.loop.gates import Gate
+from skillrag.loop.states import softmax
 from skillrag.model.chat import Chat
 from skillrag.model.reference import Reading, read_through
 from skillrag.model.requests import Reply, Request
@@ -108,7 +109,7 @@ def _reread(request: Request, reply: Reply, exact: Runner, chat: Chat) -> Reply:
     prompt = chat.prompt(request)
     reading = read_through(exact, prompt, list(reply.tokens))
     options = [read_through(exact, prompt, [it]).logprobs[0] for it in chat.option_ids(request)]
-    scores = tuple((np.exp(options) / np.exp(options).sum()).tolist())
+    scores = tuple(softmax(options))
     return replace(
         reply, states=reading.states.mean(0), logprobs=reading.logprobs, option_scores=scores
     )
