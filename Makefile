@@ -32,15 +32,10 @@ documentation: .venv/.installed
 	$(call index_documentation,requests)
 
 recording: .venv/.installed
-	$(BIN)/skillrag record $(WITH_MODEL) --name shipped
-	$(BIN)/python -m scripts.ship shipped
+	$(BIN)/python -m scripts.recording $(WITH_MODEL)
 
-benchmarks: .venv/.installed
-	$(call benchmark,2wiki)
-	$(call benchmark,musique)
-	$(call benchmark,hotpotqa)
-	$(call benchmark,nq)
-	$(call benchmark,triviaqa)
+benchmarks: documentation
+	$(BIN)/python -m scripts.benchmarks $(DATA) $(WITH_MODEL)
 
 # Sphinx's own files and generated lists are left out.
 define index_documentation
@@ -49,12 +44,6 @@ tar -C $(DOCS)/python-$(1)-doc/html -c \
 	$(foreach name,_* genindex* py-modindex* search* objects.inv,--exclude './$(name)') . \
 	| tar -C $(DATA)/$(1)-docs -x
 $(BIN)/skillrag index $(DATA)/$(1)-docs --name $(1)-docs
-endef
-
-define benchmark
-$(BIN)/skillrag study $(DATA)/$(1)/test.jsonl --name $(1) --collection $(1) --limit 80 $(WITH_MODEL) \
-	$(foreach method,none single wide ircot flare probing skill,--method $(method))
-$(BIN)/python -m scripts.ship $(1)
 endef
 
 $(BIN)/python:

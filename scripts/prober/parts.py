@@ -1,22 +1,19 @@
 """A part of a calibration's examples as a file: states, labels and scores, and no text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from scripts.rounding import restored, rounded
 from skillrag.calibration.attempts import Attempt, Stage
 from skillrag.calibration.examples import Examples, TriedFailure
 from skillrag.calibration.routing_labels import LabelledFailure
-from skillrag.loop.states import Floats, unit_scale
 from skillrag.model.requests import Reply
 from skillrag.storage.home import replacing
 from skillrag.trace import Cost, EvidenceState, Question
-
-# Rounding adds 0.5% to a dimension's variance, and leaves about four bits a number to compress.
-_STEPS_PER_DEVIATION = 4
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,8 @@ def write_part(examples: Mapping[str, Examples], path: Path) -> None:
     }
     arrays = {
         "rows": np.frombuffer(_ROWS.dump_json(rows), np.uint8),
-        **_rounded("attempt", [it.reply for it in attempts]),
-        **_rounded("check", [it.checked for it in attempts if it.checked]),
+        **rounded("attempt", [it.reply.states for it in attempts]),
+        **rounded("check", [it.checked.states for it in attempts if it.checked]),
     }
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
@@ -60,7 +57,7 @@ def read_part(path: Path, questions: Mapping[str, Question]) -> dict[str, Exampl
     """Of the part's runs, those that `questions` names."""
     with np.load(path) as file:
         rows = _ROWS.validate_json(file["rows"].tobytes())
-        written, checked = (iter(_restored(kind, file)) for kind in ("attempt", "check"))
+        written, checked = (iter(restored(kind, file)) for kind in ("attempt", "check"))
     found = {}
     for name, (attempts, failure) in rows.items():
         examples = Examples(questions.get(name, Question(name, "")))
@@ -96,18 +93,3 @@ def _failure_row(examples: Examples) -> _Failure | None:
         return None
     labels = [replace(each, question="") for each in (it.searching, it.rereading)]
     return _Failure(examples.attempts.index(it.attempt), it.signals, it.prompt_choice, *labels)
-
-
-def _rounded(kind: str, replies: Sequence[Reply]) -> dict[str, np.ndarray]:
-    if not replies:
-        return {}
-    # Only a state's direction is ever read.
-    states = unit_scale(np.stack([reply.states for reply in replies]))
-    low = states.min(0)
-    step = np.maximum(states.std(0) / _STEPS_PER_DEVIATION, np.ptp(states, axis=0) / 255) + 1e-9
-    codes = np.round((states - low) / step).astype(np.uint8)
-    return {kind: codes, f"{kind} low": low, f"{kind} step": step}
-
-
-def _restored(kind: str, file: Mapping[str, np.ndarray]) -> list[Floats]:
-    return list(file[f"{kind} low"] + file[f"{kind} step"] * file[kind]) if kind in file else []

@@ -1,6 +1,6 @@
 """How well the gate tells right attempts from wrong ones, and whether its numbers mean it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -65,11 +65,7 @@ class Curves:
     """Attempts with no verdict, which the curves and their areas leave out."""
 
 
-def attempts_of(
-    trace: Trace,
-    question: Question,
-    label: Callable[[str, Question], bool | None] = is_right_answer,
-) -> dict[tuple[object, ...], Attempt]:
+def attempts_of(trace: Trace, question: Question) -> dict[tuple[object, ...], Attempt]:
     """Methods share their first rounds, which get the same key and so count once per question."""
     if trace.method not in _SHARING:
         return {}
@@ -77,7 +73,7 @@ def attempts_of(
     first = next((round_ for round_ in trace.rounds if not round_.closed_book), None)
     for index, round_ in enumerate(trace.rounds):
         stage = "before" if round_.closed_book else "after" if round_ is first else "after_skills"
-        right, gate = label(round_.answer, question), round_.verdict
+        right, gate = is_right_answer(round_.answer, question), round_.verdict
         if (question.answers or right is not None) and (stage != "after_skills" or round_.skill):
             states = fmean(gate.by_layer) if gate.by_layer else None
             found[question.id, stage, round_.skill and index] = Attempt(

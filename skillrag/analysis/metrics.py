@@ -71,18 +71,7 @@ def contains_answer(answer: str, question: Question) -> bool | None:
 
 def measure(trace: Trace, question: Question) -> Measures:
     """EM, ACC and F1 score the run's best attempt as the paper does. The rest use the judge."""
-    right = ended_right(trace, question)
-    measures = _measures(trace, question, not declined(trace), right)
-    return measures if right is None else measures | {"right": right}
-
-
-def measure_without_judge(trace: Trace, question: Question) -> Measures:
-    """For the benchmarks' outcomes: they keep no text, so no later judge could label them again."""
-    answered = trace.outcome == "answered"
-    return _measures(trace, question, answered, contains_answer(trace.answer, question))
-
-
-def _measures(trace: Trace, question: Question, answered: bool, right: bool | None) -> Measures:
+    right, answered = ended_right(trace, question), not declined(trace)
     contains = contains_answer(trace.answer, question)
     measures: Measures = {
         "abstained": trace.outcome == "abstained",
@@ -102,7 +91,7 @@ def _measures(trace: Trace, question: Question, answered: bool, right: bool | No
         found = support_found(trace, question)
         measures |= {"support_found": found, "all_support_found": found == 1}
     if right is not None:
-        measures["wrong_while_confident"] = answered and not right
+        measures |= {"right": right, "wrong_while_confident": answered and not right}
         if answered:
             measures["accuracy_when_answering"] = right
     if question.unanswerable:

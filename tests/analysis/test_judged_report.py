@@ -8,7 +8,7 @@ import pytest
 from skillrag.analysis import cache, report
 from skillrag.analysis.maps.failure_table import failure_rows
 from skillrag.analysis.maps.study_maps import mapped_rounds
-from skillrag.analysis.metrics import measure, measure_without_judge
+from skillrag.analysis.metrics import measure
 from skillrag.analysis.report import study_report
 from skillrag.diagnosis.breakdown import breakdown
 from skillrag.grading import verdicts
@@ -59,9 +59,6 @@ def test_acc_is_the_papers_and_right_is_the_judges(answer, confidence, reference
     measures = measure(trace, question)
     assert (measures["acc"], measures["right"]) == (acc, right)
     assert measures["wrong_while_confident"] == (confidence > 0.5 and not right)
-    unjudged = measure_without_judge(trace, question)
-    assert "right" not in unjudged
-    assert unjudged["wrong_while_confident"] == (confidence > 0.5 and not acc)
 
 
 def test_what_the_judge_cannot_tell_is_left_out_and_counted(doubt):

@@ -9,9 +9,10 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from skillrag.analysis.separability.claim import judge_claim
 from skillrag.analysis.separability.classifier import held_out_predictions
-from skillrag.analysis.separability.controls import Sample
+from skillrag.analysis.separability.controls import CONTROLS, Sample, control_inputs
 from skillrag.analysis.separability.linear_probe import Separability, separability
 from skillrag.analysis.separability.silhouette import silhouette
+from skillrag.trace import Passage
 
 LAYERS = (3, 6, 9)
 
@@ -28,6 +29,26 @@ def samples(gap, words=False, seed=0, planted=1):
             for r in (1, 2)
         ]
     return found
+
+
+def test_a_sample_without_its_text_is_the_same_to_every_control():
+    passages = (Passage("a", "Oda Lind", "Oda Lind was raised in Tromso."),)
+    worded = [
+        Sample(np.zeros(1), "a", question, 1, 9, "", reply, passages[:held])
+        for question, reply, held in [
+            ("Where was Oda Lind raised?", "In Tromso, in the north.", 1),
+            ("Where is the Lind house?", "", 1),
+            ("Who raised ODA?", "Her aunt, in Bergen.", 0),
+        ]
+    ]
+    bare = [each.without_text() for each in worded]
+    assert not any(word in repr(bare).lower() for word in ("oda", "tromso", "aunt"))
+    expected, found = (control_inputs(each, list(CONTROLS)) for each in (worded, bare))
+    for name in CONTROLS:
+        # The words' columns come in another order.
+        assert np.allclose(
+            found[name] @ found[name].T, expected[name] @ expected[name].T, atol=1e-5
+        )
 
 
 def verdict(**results):

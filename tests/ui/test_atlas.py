@@ -9,7 +9,9 @@ import pytest
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from scripts.ship import ship_failures, ship_planted
+from scripts.benchmarks.assets import write_assets
+from scripts.benchmarks.measuring import measure_part
+from scripts.ship import ship_planted
 from skillrag.analysis import report, shipped
 from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.analysis.maps import projection, study_maps
@@ -468,7 +470,7 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
 ):
     monkeypatch.setattr(projection, "_tsne", projection._umap)
     monkeypatch.setattr(shipped, "FOLDER", tmp_path)
-    ship_failures([checked_study("nq", 20)], tmp_path)
+    write_assets([measure_part("nq", checked_study("nq", 20), ["skill"], True)], tmp_path)
     page = open_tab(open_app, "Atlas", "nq")
     statement, count = page.locator(".at-separates"), page.locator(".at-count")
     expect(statement).to_contain_text("This map groups points by how much of the evidence")

@@ -1,7 +1,9 @@
 """What the classifier is given about an attempt: its states, or a control that has none."""
 
+import re
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -20,6 +22,7 @@ CONTROLS = {
     "together": "wording, word overlap and length together",
 }
 """Each completes "A guess from …"."""
+_WORD = r"\w+|\S"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Sample:
     source: str
     reply: str = ""
     passages: tuple[Passage, ...] = ()
+    overlap: tuple[float, ...] = ()
+    """Stands in for the passages, where they are not kept."""
 
     @classmethod
     def of(cls, recorded: RecordedRound, turn: Turn, label: str, source: str) -> "Sample":
@@ -46,6 +51,16 @@ class Sample:
             reply=round_.text,
             passages=round_.passages,
         )
+
+    def without_text(self) -> "Sample":
+        """The same to every control, with checksums in no order in the place of words."""
+
+        def checksums(text: str) -> str:
+            words = re.findall(_WORD, text.lower())
+            return " ".join(sorted(f"{zlib.crc32(word.encode()):08x}" for word in words))
+
+        question, reply = checksums(self.question), checksums(self.reply)
+        return replace(self, question=question, reply=reply, passages=(), overlap=_overlap(self))
 
 
 def control_inputs(samples: Sequence[Sample], names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -64,7 +79,7 @@ def control_inputs(samples: Sequence[Sample], names: Sequence[str]) -> dict[str,
 
 
 def _words(texts: Sequence[str]) -> np.ndarray:
-    words = TfidfVectorizer(token_pattern=r"\w+|\S", max_features=5000, dtype=np.float32)
+    words = TfidfVectorizer(token_pattern=_WORD, max_features=5000, dtype=np.float32)
     return np.asarray(words.fit_transform([text.strip() or "-" for text in texts]).toarray())
 
 
@@ -78,8 +93,10 @@ def _circumstances(samples: Sequence[Sample]) -> np.ndarray:
     return np.asarray(scale(np.array(rows, dtype=float)))
 
 
-def _overlap(sample: Sample) -> list[float]:
+def _overlap(sample: Sample) -> tuple[float, ...]:
     """How the words of the question, the reply and the titles recur in the passages."""
+    if sample.overlap:
+        return sample.overlap
 
     def share(wanted: set[str], found: set[str]) -> float:
         return len(wanted & found) / max(len(wanted), 1)
@@ -96,10 +113,10 @@ def _overlap(sample: Sample) -> list[float]:
         for n, title in enumerate(titles)
         for other in held[:n] + held[n + 1 :]
     ]
-    return [
+    return (
         share(asked, together),
         share(written - asked, together),
         max(linked, default=0),
         *[*covered, 0, 0, 0][:3],
         *[*named, 0, 0][:2],
-    ]
+    )

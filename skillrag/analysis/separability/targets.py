@@ -42,7 +42,8 @@ def study_separability(
     # A study of `none` alone has nothing to map, and may still have tried every skill.
     tried = (study.trace(id_, next(iter(FORCED_RUNS))).fingerprint.model.layers for id_ in fixes)
     layers = layers_of(rounds) or next(tried, ())
-    results = measure_targets(labelled_failures(study, rounds, questions, fixes), rounds, layers)
+    samples = labelled_failures(study, rounds, questions, fixes)
+    results = measure_targets(samples, layers, router_reading_states(rounds), evidence_turn(rounds))
     runs = {run for _, run in study.finished()}
     return {
         name: replace(it, note=_what_is_missing(name, runs, rounds, questions) or it.note)
@@ -84,9 +85,9 @@ def labelled_failures(
 
 
 def measure_targets(
-    samples: Samples, rounds: Sequence[RecordedRound], layers: Sequence[int]
+    samples: Samples, layers: Sequence[int], router: str | None, turn: Turn
 ) -> dict[str, Separability]:
-    router = router_reading_states(rounds)
+    """`router` is as `router_reading_states` gives it, and `turn` as `evidence_turn` does."""
     results = {name: separability(samples[name], layers) for name in TARGETS if name != "evidence"}
     if router:
         warning = (
@@ -95,7 +96,7 @@ def measure_targets(
         )
         note = f"{warning} {results['skill'].note}".strip()
         results["skill"] = replace(results["skill"], router_reading_states=router, note=note)
-    evidence = separability(samples["evidence"], layers, _EVIDENCE_CONTROLS, evidence_turn(rounds))
+    evidence = separability(samples["evidence"], layers, _EVIDENCE_CONTROLS, turn)
     return results | {"evidence": evidence}
 
 

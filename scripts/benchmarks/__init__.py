@@ -1,0 +1,1 @@
+"""Running the shipped benchmarks in parts."""

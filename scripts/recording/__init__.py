@@ -1,0 +1,1 @@
+"""Recording the built-in study in parts."""

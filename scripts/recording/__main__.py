@@ -1,0 +1,78 @@
+"""Record the built-in study as `skillrag record` does, in parts that can be committed.
+
+    python -m scripts.recording [--model ID] [--minutes M]
+
+Each call takes up the runs in `parts/`, and adds a part with those that it finished. When no run is
+missing, the study goes into the assets and the parts are deleted. They know the model and its gate,
+so delete them after a change to a skill or the search.
+"""
+
+import shutil
+import time
+import uuid
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+
+from scripts.ship import copy_study, ship_study
+from skillrag.calibration.starter_study import record_starter
+from skillrag.errors import SkillRagError
+from skillrag.loop.runtime import Runtime
+from skillrag.storage.home import STARTER
+from skillrag.study.panel_runs import INVENTED_NOTE
+from skillrag.study.store import Study, study_path
+from skillrag.tasks import progress_bar
+
+PARTS = Path(__file__).with_name("parts")
+_NAME = "shipped"
+
+
+def add_part(runtime: Runtime, folder: Path, stopped: Callable[[], bool]) -> Study:
+    """Returns the study with the runs of every part."""
+    study, stored = Study(_NAME, study_path(_NAME)), set[tuple[str, str]]()
+    study_path(_NAME).parent.mkdir(parents=True, exist_ok=True)
+    for path in sorted(folder.glob("*.sqlite")):
+        stored |= _take_up(Study(path.stem, path), study)
+    try:
+        with progress_bar() as report:
+            record_starter(runtime, report, stopped, _NAME)
+    finally:
+        if study_path(_NAME).exists() and (new := set(study.finished()) - stored):
+            folder.mkdir(parents=True, exist_ok=True)
+            copy_study(study, folder / f"{uuid.uuid4().hex[:8]}.sqlite", new)
+    return study
+
+
+def _take_up(part: Study, study: Study) -> set[tuple[str, str]]:
+    study.begin(part.setup, part.questions())
+    held = set(study.finished())
+    for question_id, run in part.finished():
+        if (question_id, run) not in held:
+            study.add(run, part.trace(question_id, run, states=True))
+    if invented := part.note(INVENTED_NOTE):
+        study.set_note(INVENTED_NOTE, invented)
+    return set(part.finished())
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--model")
+    parser.add_argument("--minutes", type=float, default=float("inf"))
+    arguments = parser.parse_args()
+    deadline = time.monotonic() + 60 * arguments.minutes
+    runtime = Runtime.load(arguments.model, None)
+    if not runtime.calibration:
+        parser.error("This model has no gate yet: run `make prober` first.")
+    study = add_part(runtime, PARTS, lambda: time.monotonic() > deadline)
+    for question, error in study.errors().items():
+        raise SkillRagError(f"Question {question} failed: {error}")
+    if time.monotonic() > deadline:
+        print(f"{len(study.finished()):,} runs are stored. The same command goes on.")
+        return
+    ship_study(study, study_path(STARTER))
+    shutil.rmtree(PARTS)
+    print(f"Wrote {study_path(STARTER)}")
+
+
+if __name__ == "__main__":
+    main()
