@@ -11,11 +11,12 @@ import argparse
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 from skillrag.analysis import benchmarks, shipped
@@ -27,7 +28,6 @@ from skillrag.errors import SkillRagError
 from skillrag.storage.home import STARTER, move_into_place, replacing, scratch_for
 from skillrag.study.packed_states import pack_states, states_path
 from skillrag.study.panel_runs import INVENTED_NOTE, PANELS, hard_questions
-from skillrag.study.setup import without_collection
 from skillrag.study.store import Study, study_path
 from skillrag.trace import Trace
 
@@ -81,10 +81,8 @@ def _empty_home() -> Iterator[None]:
 
 def ship_planted(sources: Sequence[Study], folder: Path) -> None:
     """The result takes the place of any earlier one for the same model."""
-    setups = [without_collection(source.setup.to_dict()) for source in sources]
-    for source, setup in zip(sources, setups, strict=True):
-        if setup != setups[0]:
-            raise SkillRagError(f"{source.name} ran with another setup than {sources[0].name}.")
+    shared_setup({source.name: source.setup.to_dict() for source in sources})
+    for source in sources:
         if {run for _, run in source.finished()} != {PLANTED}:
             raise SkillRagError(f"{source.name} is not a planted study with a finished question.")
     if len({source.setup.collection for source in sources}) < len(sources):
@@ -96,6 +94,18 @@ def ship_planted(sources: Sequence[Study], folder: Path) -> None:
         raise SkillRagError(f"There is nothing to ship. {result.note}")
     results = shipped.shipped_planted(folder) | {result.model: result}
     write_json(folder / shipped.PLANTED_FILE, {it: to_json(its) for it, its in results.items()})
+
+
+def shared_setup(setups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """What these studies, by name, must have in common for their results to be pooled."""
+    (first, shared), *others = (
+        (name, {key: it for key, it in setup.items() if key not in ("collection", "passages")})
+        for name, setup in setups.items()
+    )
+    for name, setup in others:
+        if setup != shared:
+            raise SkillRagError(f"{name} ran with another setup than {first}.")
+    return shared
 
 
 def write_json(path: Path, value: object) -> None:

@@ -9,9 +9,7 @@ parts know the model and its gate, so delete them if a skill, the judge or the s
 """
 
 import re
-import time
 import uuid
-from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +18,7 @@ from scripts.benchmarks.assets import write_assets
 from scripts.benchmarks.figures import figures
 from scripts.benchmarks.measuring import measure_part
 from scripts.benchmarks.parts import read_parts, write_part
+from scripts.in_parts import parts_parser, stop_after
 from skillrag.analysis.benchmarks import BENCHMARKS, FOLDER
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
@@ -97,20 +96,18 @@ def add_parts(
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = parts_parser(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model")
-    parser.add_argument("--minutes", type=float, default=float("inf"))
     parser.add_argument("--only", default="", help="for names such as nq or nq-hybrid")
     arguments = parser.parse_args()
-    deadline = time.monotonic() + 60 * arguments.minutes
+    stopped = stop_after(arguments.minutes)
     runtime, planned = Runtime.load(arguments.model, None), experiments(arguments.data)
     if not runtime.calibration:
         parser.error("This model has no gate yet: run `make prober` first.")
     folder = PARTS / card_digest(runtime.calibration.card)
     for experiment in planned:
         if re.search(arguments.only, experiment.name):
-            add_parts(runtime, experiment, folder, lambda: time.monotonic() > deadline)
+            add_parts(runtime, experiment, folder, stopped)
     parts = read_parts(folder)
     for title, its in figures(parts).items():
         print(title, *(f"  {name}: {it}, n = {it.n}" for name, it in its.items() if it), sep="\n")

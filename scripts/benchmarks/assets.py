@@ -10,7 +10,7 @@ import numpy as np
 
 from scripts.benchmarks.measuring import Part, Point
 from scripts.benchmarks.parts import points_of
-from scripts.ship import write_json
+from scripts.ship import shared_setup, write_json
 from skillrag.analysis.benchmarks import BENCHMARKS, gate_path
 from skillrag.analysis.encoding import to_json
 from skillrag.analysis.fixability import NOT_KNOWN
@@ -21,19 +21,13 @@ from skillrag.analysis.maps.projection import PROJECTIONS, TURNS, Turn
 from skillrag.analysis.maps.purity import Label, purity
 from skillrag.analysis.separability.targets import TARGETS, Samples, measure_targets
 from skillrag.analysis.shipped import FAILURES_FILE, BenchmarkFailures
-from skillrag.errors import SkillRagError
 from skillrag.loop.skills import SKILLS
 from skillrag.storage.home import replacing
-from skillrag.study.setup import without_collection
 
 
 def write_assets(parts: Sequence[Part], folder: Path) -> None:
     """Each of `parts` is a whole benchmark."""
-    setup = without_collection(parts[0].setup)
-    for part in parts:
-        if without_collection(part.setup) != setup:
-            other = parts[0].experiment
-            raise SkillRagError(f"{part.experiment} ran with another setup than {other}.")
+    setup = shared_setup({part.experiment: part.setup for part in parts})
     write_json(folder / FAILURES_FILE, to_json(_pooled_failures(parts)))
     for part in parts:
         outcomes = (

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from skillrag.analysis.fixability import study_fixes
 from skillrag.analysis.gate_curves import Attempt, attempts_of
-from skillrag.analysis.maps.failure_map import states_in
+from skillrag.analysis.maps.failure_map import RecordedRound, states_in
 from skillrag.analysis.maps.failure_table import Row, failure_rows
 from skillrag.analysis.maps.projection import TURNS, Turn
 from skillrag.analysis.maps.study_maps import layers_of, mapped_rounds
@@ -67,7 +67,8 @@ class Part:
 
 def measure_part(experiment: str, study: Study, runs: Sequence[str], states: bool) -> Part:
     """Of the questions that have finished every one of `runs`."""
-    finished, points = set(study.finished()), _points(study, states)
+    rounds = mapped_rounds(study)
+    finished, points = set(study.finished()), _points(study, rounds, states)
     measured = []
     for question in study.questions():
         if finished.issuperset((question.id, run) for run in runs):
@@ -79,12 +80,12 @@ def measure_part(experiment: str, study: Study, runs: Sequence[str], states: boo
             measured.append(
                 Measured(question.id, outcomes, [*attempts.values()], points[question.id])
             )
-    rounds, setup = mapped_rounds(study), study.setup.to_dict()
+    setup = study.setup.to_dict()
     return Part(experiment, setup, layers_of(rounds), router_reading_states(rounds), measured)
 
 
-def _points(study: Study, states: bool) -> dict[str, list[Point]]:
-    rounds, questions = mapped_rounds(study), {it.id: it for it in study.questions()}
+def _points(study: Study, rounds: Sequence[RecordedRound], states: bool) -> dict[str, list[Point]]:
+    questions = {it.id: it for it in study.questions()}
     labels: dict[tuple[str, int], dict[str, str]] = defaultdict(dict)
     for target, samples in labelled_failures(study, rounds, questions, study_fixes(study)).items():
         for sample in samples:

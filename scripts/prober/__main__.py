@@ -9,12 +9,11 @@ so delete them after a change to a skill, the judge or the search.
 """
 
 import re
-import time
 import uuid
-from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from scripts.in_parts import parts_parser, stop_after
 from scripts.prober.parts import read_part, write_part
 from skillrag.calibration.calibrate import fit_calibration, starter_set
 from skillrag.calibration.examples import Examples
@@ -64,18 +63,16 @@ def add_part(
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = parts_parser(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model")
-    parser.add_argument("--minutes", type=float, default=float("inf"))
     parser.add_argument("--only", default="", help="for names such as 'nq short planted ID'")
     arguments = parser.parse_args()
-    deadline, settings = time.monotonic() + 60 * arguments.minutes, Settings()
+    stopped, settings = stop_after(arguments.minutes), Settings()
     runtime = Runtime.load(arguments.model, None).for_calibration(settings)
     sets, folder = training_sets(arguments.data), EXAMPLES / calibration_name(runtime.fingerprint)
     runs = list(planned_runs(runtime, sets, settings, _TRIED))
     chosen = [run for run in runs if re.search(arguments.only, run.name)]
-    add_part(runtime, chosen, folder, lambda: time.monotonic() > deadline)
+    add_part(runtime, chosen, folder, stopped)
     done = stored(runs, folder)
     print(f"{len(done):,} of {len(runs):,} runs are stored.")
     if len(done) == len(runs):

@@ -8,12 +8,11 @@ so delete them after a change to a skill or the search.
 """
 
 import shutil
-import time
 import uuid
-from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
 
+from scripts.in_parts import parts_parser, stop_after
 from scripts.ship import copy_study, ship_study
 from skillrag.calibration.starter_study import record_starter
 from skillrag.errors import SkillRagError
@@ -55,18 +54,16 @@ def _take_up(part: Study, study: Study) -> set[tuple[str, str]]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--model")
-    parser.add_argument("--minutes", type=float, default=float("inf"))
+    parser = parts_parser(__doc__)
     arguments = parser.parse_args()
-    deadline = time.monotonic() + 60 * arguments.minutes
+    stopped = stop_after(arguments.minutes)
     runtime = Runtime.load(arguments.model, None)
     if not runtime.calibration:
         parser.error("This model has no gate yet: run `make prober` first.")
-    study = add_part(runtime, PARTS, lambda: time.monotonic() > deadline)
+    study = add_part(runtime, PARTS, stopped)
     for question, error in study.errors().items():
         raise SkillRagError(f"Question {question} failed: {error}")
-    if time.monotonic() > deadline:
+    if stopped():
         print(f"{len(study.finished()):,} runs are stored. The same command goes on.")
         return
     ship_study(study, study_path(STARTER))

@@ -118,11 +118,6 @@ class Setup:
         ]
 
 
-def without_collection(setup: Mapping[str, Any]) -> dict[str, Any]:
-    """What studies of different collections must share, for their results to be pooled."""
-    return {name: it for name, it in setup.items() if name not in ("collection", "passages")}
-
-
 def _source_of(collection: Collection) -> str:
     return collection.source if isinstance(collection, ExternalCollection) else ""
 
