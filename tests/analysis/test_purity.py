@@ -10,10 +10,10 @@ from skillrag.analysis.maps.failure_table import failure_rows
 from skillrag.analysis.maps.purity import purity, what_separates
 from skillrag.analysis.maps.regions import regions
 from skillrag.analysis.maps.similar_failures import SimilarFailures
-from skillrag.analysis.maps.study_maps import study_map
+from skillrag.analysis.maps.study_maps import mapped_layer, study_map
 from skillrag.analysis.report import study_report
 from skillrag.study.forced_skills import FORCED_RUNS
-from skillrag.trace import Estimate
+from skillrag.trace import LOGGED, Estimate
 from tests.planted import checked_study, planted_study, without_umap
 
 
@@ -70,7 +70,9 @@ def test_the_default_map_is_of_the_check_turn_and_its_router_is_named():
     assert (drawn.turn, len(drawn.failures), len(drawn.rounds)) == ("check", 48, 84)
     for purities in (report["purity"], report["purity_among_failures"]):
         assert purities["evidence"] > 0.9 > 0.2 > max(purities["topic"], purities["skill"])
-    assert (study_map(study, turn="attempt").points != drawn.points).all()
+    papers = study_map(study, turn="attempt")
+    assert (papers.points != drawn.points).all()
+    assert (drawn.layer, papers.layer, mapped_layer(LOGGED, "check", 3)) == (2, 1, 1)
 
     evidence, skill = (report["separability"][name] for name in ("evidence", "skill"))
     assert (evidence["turn"], evidence["holds"], skill["turn"]) == ("check", True, "attempt")

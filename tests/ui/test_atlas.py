@@ -486,6 +486,7 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
     lines = downloaded(page, "[data-export=jsonl]").read_text().splitlines()
     records = [json.loads(line) for line in lines]
     assert Counter((it["turn"], it["evidence"]) for it in records)["check", "complete"] == 12
+    expect(page.locator(".at-source")).to_contain_text("UMAP of layer 12 while checking")
     page.get_by_role("button", name="Answering").click()
     expect(page.locator(".at-source")).to_contain_text("UMAP of layer 8, in")
     expect(statement).not_to_contain_text("groups points by how much of the evidence")

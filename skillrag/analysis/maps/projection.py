@@ -35,7 +35,7 @@ class Trustworthiness:
 
 
 def default_layer(count: int) -> int:
-    """The probed layer that maps and headline scores use: the middle one, not the best one."""
+    """The probed layer that headline scores and panels use: the middle one, not the best one."""
     return (count - 1) // 2
 
 

@@ -62,6 +62,13 @@ def layers_of(rounds: Sequence[RecordedRound]) -> tuple[int, ...]:
     return next((it.trace.fingerprint.model.layers for it in stated), ())
 
 
+def mapped_layer(run: str, turn: Turn, count: int) -> int:
+    """The position of the probed layer that a map draws unless another is asked for."""
+    # On train questions the check's later layers held as much of the evidence, and less topic.
+    # An observer's check is another prompt, for which that was not measured.
+    return count - 1 if turn == "check" and run != LOGGED else default_layer(count)
+
+
 def why_no_map(rounds: Sequence[RecordedRound]) -> str:
     """Empty if there can be one."""
     most = max(len(with_states(rounds, turn)) for turn in TURNS)
@@ -90,7 +97,7 @@ def study_map(
     if why := why_no_map(rounds):
         raise SkillRagError(why)
     run, turn = mapped_run(study), turn or turns_of(rounds)[0]
-    drawn, default = with_states(rounds, turn), default_layer(len(layers_of(rounds)))
+    drawn, default = with_states(rounds, turn), mapped_layer(run, turn, len(layers_of(rounds)))
     layer = default if layer is None else layer
     by_key = {(each.trace.id, each.index): each for each in drawn}
 
@@ -102,7 +109,7 @@ def study_map(
         fitted = sum(tuple(key) in by_key for key in stored["failures"])
         return fitted == len(by_key) or (2 * fitted > len(by_key) and _unfinished(study, run))
 
-    usual = (run, layer, projection) == ("skill", default, "umap")
+    usual = (run, turn, layer, projection) == ("skill", "attempt", default, "umap")
     name = "map" if usual else f"map-{run}-{projection}-{layer}"
     stored = cached(study, name if turn == "attempt" else f"{name}-{turn}", fit, usable)
     pairs = zip(map(tuple, stored["failures"]), stored["coordinates"], strict=True)

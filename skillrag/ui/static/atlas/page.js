@@ -114,7 +114,8 @@ find(".at-colour").onchange = (event) => {
 };
 find(".at-layer").onchange = (event) => load({ layer: Number(event.target.value) });
 onClick("[data-projection]", ({ projection }) => load({ projection }));
-onClick("[data-turn]", ({ turn }) => load({ turn }));
+// Each turn opens on its own default layer.
+onClick("[data-turn]", ({ turn }) => load({ turn, layer: null }));
 onClick("[data-benchmarks]", ({ benchmarks }) => load({ benchmarks: Number(benchmarks) }));
 find(".at-listing input").onchange = (event) => {
   state.withAccepted = event.target.checked;

@@ -17,7 +17,6 @@ from skillrag.analysis.maps.failure_table import Row, failure_rows
 from skillrag.analysis.maps.projection import (
     PROJECTIONS,
     Turn,
-    default_layer,
     directions,
     principal_components,
 )
@@ -26,6 +25,7 @@ from skillrag.analysis.maps.regions import regions
 from skillrag.analysis.maps.similar_failures import SimilarFailures
 from skillrag.analysis.maps.study_maps import (
     layers_of,
+    mapped_layer,
     mapped_rounds,
     study_map,
     turns_of,
@@ -65,7 +65,7 @@ def _view(study: Study, request: dict[str, Any], report: Report) -> dict[str, An
     recording = open_recording(study.name)
     rounds, marks = _rounds(recording), marks_version(recording.collection)
     why = why_no_map(rounds)
-    choice = None if why else _choice(request, turns_of(rounds), layers_of(rounds))
+    choice = None if why else _choice(request, recording.run, turns_of(rounds), layers_of(rounds))
     report(Progress("Judging the answers, and finding why they failed", 1, 3, "step"))
     table = _study_table(recording, marks)
     report(Progress("Placing the points, which is done once and then stored", 2, 3, "step"))
@@ -78,7 +78,7 @@ def _benchmarks_view(request: dict[str, Any]) -> dict[str, Any]:
         raise SkillRagError("This release has no map of the benchmarks.")
     turns = list(dict.fromkeys(each.turn for each in it.maps))
     layers = list(dict.fromkeys(each.layer for each in it.maps))
-    turn, layer, projection = _choice(request, turns, layers)
+    turn, layer, projection = _choice(request, "skill", turns, layers)
     chosen = (turn, layers[layer], projection)
     drawn = next(each for each in it.maps if (each.turn, each.layer, each.projection) == chosen)
     about = {"study": _BENCHMARKS, "run": "", "model": it.model, "writer": ""}
@@ -89,14 +89,14 @@ def _benchmarks_view(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _choice(
-    request: dict[str, Any], turns: Sequence[Turn], layers: Sequence[int]
+    request: dict[str, Any], run: str, turns: Sequence[Turn], layers: Sequence[int]
 ) -> tuple[Turn, int, str]:
     """The turn, the layer's position and the projection."""
     turn, layer = request.get("turn") or turns[0], request.get("layer")
     check_choice("kind of states", turn, turns)
     if layer is not None and layer not in layers:
         raise SkillRagError(f"There are no states from layer {layer!r}.")
-    position = default_layer(len(layers)) if layer is None else layers.index(layer)
+    position = mapped_layer(run, turn, len(layers)) if layer is None else layers.index(layer)
     return turn, position, request["projection"]
 
 
