@@ -9,13 +9,14 @@ from skillrag.errors import SkillRagError
 from skillrag.loop.events import Finished
 from skillrag.loop.runtime import Runtime
 from skillrag.model.endpoint import open_endpoint
+from skillrag.model.remote import writer_of
 from skillrag.retrieval.addresses import TIMEOUT_SECONDS
 from skillrag.retrieval.language import language_notices
 from skillrag.settings import Settings
 from skillrag.storage.home import STARTER
 from skillrag.study import store
 from skillrag.study.logs.observing import observe_study, observer_warning
-from skillrag.study.running import run_study
+from skillrag.study.running import begun_without_gemma, run_study
 from skillrag.tasks import progress_bar
 from skillrag.trace import Trace
 
@@ -38,7 +39,7 @@ class SkillRag:
         timeout: float = TIMEOUT_SECONDS,
     ) -> None:
         endpoint = open_endpoint(writer, writer_url, writer_options, timeout)
-        self._timeout = timeout
+        self._timeout, self._model, self._precision = timeout, model, precision
         with warning() as notices:
             self._runtime = Runtime.load(model, precision).with_writer(endpoint)
             notices += self._runtime.notices
@@ -74,12 +75,19 @@ class SkillRag:
         methods = [methods] if isinstance(methods, str) else methods
         with warning() as notices:
             asked = passages.resolved(questions_from(questions, notices), notices.append)
-            notices += language_notices(passages, settings, self._runtime.model.info.name)
+            runtime = self._runtime_for(name, notices)
+            notices += language_notices(passages, settings, runtime.model.info.name)
         with progress_bar() as report:
-            stored = run_study(
-                self._runtime, name, asked, passages, methods, settings, report=report
-            )
+            stored = run_study(runtime, name, asked, passages, methods, settings, report=report)
         return _finished(stored)
+
+    def _runtime_for(self, study: str, notices: list[str]) -> Runtime:
+        begun = begun_without_gemma(study) if self._model is None else None
+        if not begun or begun.model == self._runtime.model.info.name:
+            return self._runtime
+        notices.append(f"The study {study!r} was begun with {begun.model}, and goes on with it.")
+        runtime = Runtime.load(begun.model, self._precision or begun.precision)
+        return runtime.with_writer(writer_of(self._runtime.model))
 
     def observe(self, study: Study | str) -> Study:
         """Have the model read an imported study. Whatever stops it, the same call carries on."""

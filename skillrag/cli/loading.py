@@ -16,6 +16,7 @@ from skillrag.model.cluster.connection import connected
 from skillrag.model.endpoint import Endpoint, open_endpoint
 from skillrag.model.remote import writer_of
 from skillrag.storage.home import STARTER
+from skillrag.study.running import begun_without_gemma
 from skillrag.tasks import progress_bar
 from skillrag.trace import Question
 
@@ -34,21 +35,28 @@ def writer_from(arguments: Namespace) -> Endpoint | None:
     return open_endpoint(arguments.writer, arguments.writer_url, options, arguments.timeout)
 
 
-def runtime_from(arguments: Namespace, *collections: Collection) -> Runtime:
+def runtime_from(arguments: Namespace, *collections: Collection, reason: str = "") -> Runtime:
     """The model, with what the user should know about it and about these collections."""
     writer = writer_from(arguments)
     with progress_bar() as report:
         runtime = Runtime.load(arguments.model, arguments.precision, report, arguments.device)
     runtime = runtime.with_writer(writer)
+    runtime.reason = reason or runtime.reason
     _introduce(runtime, collections)
     return runtime
 
 
 @contextmanager
-def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Runtime]:
+def batch_runtime(
+    arguments: Namespace, *collections: Collection, study: str | None = None
+) -> Iterator[Runtime]:
     """As `runtime_from`, but with --ray the model is loaded on a cluster instead of here."""
+    reason = ""
+    if study and arguments.model is None and (begun := begun_without_gemma(study)):
+        own = {"model": begun.model, "precision": arguments.precision or begun.precision}
+        arguments, reason = Namespace(**vars(arguments) | own), "The study was begun with it."
     if arguments.ray is None:
-        yield runtime_from(arguments, *collections)
+        yield runtime_from(arguments, *collections, reason=reason)
         return
     writer = writer_from(arguments)
     with connected(arguments.ray):
@@ -59,7 +67,7 @@ def batch_runtime(arguments: Namespace, *collections: Collection) -> Iterator[Ru
                 arguments.model, arguments.precision, report, note, arguments.device
             )
         loaded = model.workers[0].model
-        reason = f"{loaded.reason} Ray workers: {len(model.workers)}."
+        reason = f"{reason or loaded.reason} Ray workers: {len(model.workers)}."
         runtime = Runtime(model, reason, loaded.notices)
         runtime = runtime.with_writer(writer)
         _introduce(runtime, collections)

@@ -13,6 +13,7 @@ from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.program import Program
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
+from skillrag.model.choice import SMOLLM
 from skillrag.model.requests import LanguageModel
 from skillrag.settings import Settings, check_choice, checked_question
 from skillrag.storage.home import STARTER, holding
@@ -39,6 +40,15 @@ def check_new_name(name: str) -> None:
     if name == STARTER:
         raise SkillRagError(f"The study {STARTER!r} is built in: choose another name.")
     study_path(name)
+
+
+def begun_without_gemma(name: str) -> Setup | None:
+    """The study's setup, if its model is the default of a machine that cannot run Gemma2.
+
+    Such a study goes on with that model, which any machine can run, whatever the default is now.
+    """
+    setup = Study.open(name).setup if study_path(name).exists() else None
+    return setup if setup and setup.model == SMOLLM else None
 
 
 def run_study(

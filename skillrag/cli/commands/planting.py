@@ -38,7 +38,10 @@ def plant(arguments: Namespace) -> dict[str, Any]:
     collection = ready_collection(arguments.collection, settings)
     questions = collection.resolved(questions_from(arguments.questions, arguments.limit), note)
     check_has_support(questions)
-    with batch_runtime(arguments, collection) as runtime, progress_bar() as report:
+    with (
+        batch_runtime(arguments, collection, study=arguments.name) as runtime,
+        progress_bar() as report,
+    ):
         study = run_planted_study(runtime, arguments.name, questions, collection, settings, report)
     planted = {question.id for question in study.questions()}
     if skipped := [question.id for question in questions if question.id not in planted]:

@@ -25,7 +25,7 @@ def record(arguments: Namespace) -> dict[str, Any]:
     if arguments.name:
         check_new_name(arguments.name)
     settings = settings_from(arguments)
-    with batch_runtime(arguments) as runtime, progress_bar() as report:
+    with batch_runtime(arguments, study=arguments.name) as runtime, progress_bar() as report:
         study = record_starter(
             runtime, report, name=arguments.name, limit=arguments.limit, settings=settings
         )

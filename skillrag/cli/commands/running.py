@@ -98,7 +98,10 @@ def study(arguments: Namespace) -> dict[str, Any]:
     settings, methods = settings_from(arguments), arguments.method or ["skill"]
     collection = collection_from(arguments, settings)
     questions = collection.resolved(questions_from(arguments.questions, arguments.limit), note)
-    with batch_runtime(arguments, collection) as runtime, progress_bar() as report:
+    with (
+        batch_runtime(arguments, collection, study=arguments.name) as runtime,
+        progress_bar() as report,
+    ):
         stored = run_study(
             runtime,
             arguments.name,
