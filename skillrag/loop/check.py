@@ -10,6 +10,9 @@ from skillrag.loop.states import Floats, sigmoid, softmax, unit_scale
 from skillrag.model.requests import Reply, Request
 from skillrag.trace import Evidence, Message, States
 
+SURELY_ENOUGH = 0.8
+"""Below this, a rejected attempt's passages mostly lacked support. Set on train questions."""
+
 
 @dataclass(frozen=True)
 class Reading:

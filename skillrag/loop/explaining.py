@@ -6,6 +6,7 @@ from skillrag.corpus.bm25 import passage_terms
 from skillrag.corpus.terms import names, terms, words
 from skillrag.grading.lexicon import is_vague
 from skillrag.grading.refusals import is_refusal
+from skillrag.loop.check import SURELY_ENOUGH
 from skillrag.loop.citing import cite
 from skillrag.trace import Round, Verdict
 
@@ -29,8 +30,9 @@ def explain(question: str, round_: Round) -> str:
     state = probed.likeliest if probed else None
     held, lacking = _subjects(question, round_)
     answer = _of_the_answer(question, round_)
-    if state == "enough":
-        return f"The passages probably hold what is needed, but {answer}."
+    if probed and state == "enough":
+        hold = "probably hold" if probed.enough >= SURELY_ENOUGH else "may hold"
+        return f"The passages {hold} what is needed, but {answer}."
     if lacking and held:
         coverage = f"mention {_listed(held, 'and')} but not {_listed(lacking, 'or')}"
     elif lacking:

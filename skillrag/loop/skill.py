@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from skillrag.loop.check import Reading
+from skillrag.loop.check import SURELY_ENOUGH, Reading
 from skillrag.loop.program import Program
 from skillrag.loop.round_builder import RoundBuilder
 from skillrag.trace import Message, Round
@@ -43,4 +43,4 @@ def was_misread(attempt: Round | Reading) -> bool:
     Never so without probes, since one Yes then stands for both.
     """
     evidence, backed = attempt.evidence, attempt.backed or 0.0
-    return evidence is not None and evidence.likeliest == "enough" and backed < evidence.enough
+    return evidence is not None and evidence.enough >= SURELY_ENOUGH and backed < evidence.enough

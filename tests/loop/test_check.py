@@ -46,7 +46,7 @@ def test_check_states_are_stored_and_stay_out_of_json():
     assert "check_states" not in exported
 
 
-def misreading(copied, backed=0.2):
+def misreading(copied, backed=0.2, enough=0.8):
     usual = script(lambda _: ("Answer: no", 0.6), ["focus", "exit"])
 
     def say(request):
@@ -56,7 +56,7 @@ def misreading(copied, backed=0.2):
 
     runtime = runtime_of(say, checks=True)
     first = run(say, QUESTION, "single", checks=True)
-    failed = replace(first.rounds[0], evidence=Evidence(0.6, 0.3, 0.1), backed=backed)
+    failed = replace(first.rounds[0], evidence=Evidence(enough, 1 - enough, 0), backed=backed)
     trace = replace(first, rounds=(failed,))
     *_, end = runtime.fork(trace, Fork(1, skill="focus"), LIBRARY, Settings())
     return end.trace.rounds[1]
@@ -70,7 +70,11 @@ def test_evidence_that_was_enough_is_read_again_from_its_own_sentences():
 
 
 def test_one_yes_for_both_evidence_and_answer_is_no_reason_to_read_again():
-    assert misreading("It was directed by Oda Lind.", backed=0.6).steps[0].label != "Read again"
+    assert misreading("It was directed by Oda Lind.", backed=0.8).steps[0].label != "Read again"
+
+
+def test_evidence_that_is_only_likely_to_be_enough_is_searched_for_not_read_again():
+    assert misreading("It was directed by Oda Lind.", enough=0.7).steps[0].label != "Read again"
 
 
 def test_a_second_reading_that_copies_nothing_is_malformed_and_keeps_the_evidence():

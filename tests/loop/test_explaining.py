@@ -22,6 +22,7 @@ def failed(question, answer):
         ("Oda Lind", PARTIAL, "mention “Red Ferry” but not “director” or “college”, and probably"),
         ("Oda Lind", NONE, "probably hold little or none of what the question needs."),
         ("Oslo", ENOUGH, "probably hold what is needed, but the answer “Oslo” is not stated"),
+        ("Oslo", Evidence(0.6, 0.3, 0.1), "The passages may hold what is needed, but"),
         ("I don't know", ENOUGH, "but the model gave no answer."),
     ],
 )
