@@ -1,5 +1,6 @@
 """One plain sentence on why an attempt was turned down, from what the round itself shows."""
 
+import re
 from itertools import groupby
 
 from skillrag.corpus.bm25 import passage_terms
@@ -64,12 +65,16 @@ def _subjects(question: str, round_: Round) -> tuple[list[str], list[str]]:
 
 
 def _name_phrases(question: str) -> list[str]:
-    """Neighbouring names as one, such as "Perfect Blue"."""
+    """Neighbouring names as one, such as "Perfect Blue" or "Gone With The Wind"."""
     named, unpossessed = set(names(question)), (it for it in words(question) if it[0] != "s")
-    runs = [
-        list(run) for is_name, run in groupby(unpossessed, lambda it: it[0] in named) if is_name
-    ]
-    return list(dict.fromkeys(question[run[0].start() : run[-1].end()] for run in runs))
+    # A capitalised "The" joins the names on either side of it, unless it opens a sentence.
+    joined = groupby(unpossessed, lambda it: it[0] in named or _is_inside_a_title(it))
+    runs = [[it for it in run if it[0] in named] for _, run in joined]
+    return list(dict.fromkeys(question[run[0].start() : run[-1].end()] for run in runs if run))
+
+
+def _is_inside_a_title(word: re.Match[str]) -> bool:
+    return word[0].istitle() and word.string[: word.start()].rstrip()[-1:].isalnum()
 
 
 def _of_the_answer(question: str, round_: Round) -> str:

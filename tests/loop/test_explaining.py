@@ -37,5 +37,17 @@ def test_a_word_is_called_missing_only_if_no_passage_has_it_in_any_form():
     )
 
 
+@pytest.mark.parametrize(
+    ("question", "lacking"),
+    [
+        ("Is Red Ferry like Gone With The Wind?", "“Gone With The Wind”"),
+        ("Is Red Ferry by Karl I Of Austria?", "“Karl I Of Austria”"),
+        ("Red Ferry is by Zed. Is Ulla in it?", "“Zed” or “Ulla”"),
+    ],
+)
+def test_a_title_is_quoted_whole(question, lacking):
+    assert f"but not {lacking}" in explain(question, failed(question, "Per"))
+
+
 def test_a_search_that_found_nothing_is_not_blamed_on_the_passages():
     assert explain("Zzz?", failed("Zzz?", "no")).startswith("No passage matched")
