@@ -7,6 +7,7 @@ import yaml
 
 from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.analysis.encoding import from_json
+from skillrag.analysis.gate_curves import STAGES
 from skillrag.analysis.report import Report, study_report
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
@@ -15,7 +16,7 @@ from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.methods import METHODS
 from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.signals import signals
-from skillrag.model.choice import SMOLLM
+from skillrag.model.choice import OBSERVER, SMOLLM
 from skillrag.study.store import Study
 
 ROOT = Path(__file__).parents[1]
@@ -83,7 +84,7 @@ def test_the_starter_collection_is_sound():
 
 
 def test_the_shipped_prober_and_study_match_the_code():
-    (calibration,) = shipped_calibrations()
+    calibration = shipped_calibrations()[SMOLLM]
     card, collection, study = calibration.card, open_collection("starter"), Study.open("starter")
     assert (card.fingerprint.model.name, card.fingerprint.answer_prompt) == (
         SMOLLM,
@@ -120,6 +121,18 @@ def test_the_results_page_gives_the_recorded_studys_figures():
         *(report.panels.panels[letter].right for letter in "BCD"),
     ]
     assert [str(it) for it in figures if f"| {it} |" not in page] == []
+
+
+def test_the_results_page_gives_the_figures_of_smollm3s_gate():
+    page = " ".join((ROOT / "docs" / "results.md").read_text("utf-8").split())
+    card = shipped_calibrations()[OBSERVER].card
+    figures = [
+        *(it for stage in STAGES for it in card.auroc[stage].values()),
+        *(card.evidence_auroc[it] for it in ("probes", "word overlap")),
+        *(card.routing.fixed[it] for it in ("diagnosis router", "prompt router", "always focus")),
+        card.routing.exits["diagnosis"]["unanswerable"],
+    ]
+    assert [str(it) for it in figures if str(it) not in page] == []
 
 
 def test_the_results_page_gives_the_recorded_benchmark_accuracy():

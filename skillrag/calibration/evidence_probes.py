@@ -77,4 +77,4 @@ def _has_sure_label(attempt: Attempt) -> bool:
 
 def _regression(inputs: Floats, labels: np.ndarray) -> LogisticRegression:
     inverse_penalty = 1 / (_PENALTY_PER_INPUT * inputs.shape[1])
-    return LogisticRegression(C=inverse_penalty, max_iter=300).fit(inputs, labels)
+    return LogisticRegression(C=inverse_penalty, max_iter=1000).fit(inputs, labels)

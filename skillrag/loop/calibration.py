@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 
@@ -136,19 +136,31 @@ def _checksum(card: str, arrays: Mapping[str, np.ndarray]) -> str:
     return f"{zlib.crc32(card.encode() + content):08x}"
 
 
-def shipped_calibrations() -> list[Calibration]:
-    return [load_calibration(path) for path in sorted(SHIPPED.glob("*.safetensors"))]
+def shipped_calibrations() -> dict[str, Calibration]:
+    """By model."""
+    found = map(load_calibration, sorted(SHIPPED.glob("*.safetensors")))
+    return {each.card.fingerprint.model.name: each for each in found}
 
 
-def find_calibration(running: Fingerprint) -> tuple[Calibration | None, list[str]]:
-    """The calibration for the running model, if any, and what the user should know about it."""
+def own_calibrations() -> tuple[list[Calibration], list[str]]:
+    """Those that the user trained, and a notice for each that cannot be read."""
     found, notices = [], []
     for path in sorted((home() / "calibrations").glob("*.safetensors")):
         try:
             found.append(load_calibration(path))
         except SkillRagError as error:
             notices.append(str(error))
-    found += shipped_calibrations()
+    return found, notices
+
+
+def any_fits(calibrations: Iterable[Calibration], running: Fingerprint) -> bool:
+    return not all(each.card.fingerprint.mismatch(running) for each in calibrations)
+
+
+def find_calibration(running: Fingerprint) -> tuple[Calibration | None, list[str]]:
+    """The calibration for the running model, if any, and what the user should know about it."""
+    found, notices = own_calibrations()
+    found += shipped_calibrations().values()
     usable = [each for each in found if not each.card.fingerprint.mismatch(running)]
     if not usable:
         # A prober of the same name that does not fit is the one case that needs explaining.

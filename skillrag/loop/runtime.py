@@ -6,7 +6,12 @@ from copy import copy
 
 from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
-from skillrag.loop.calibration import find_calibration, shipped_calibrations
+from skillrag.loop.calibration import (
+    any_fits,
+    find_calibration,
+    own_calibrations,
+    shipped_calibrations,
+)
 from skillrag.loop.driver import stream
 from skillrag.loop.events import Event
 from skillrag.loop.forking import forked
@@ -18,6 +23,7 @@ from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.routers import DiagnosisRouter, PromptRouter, Router, TrainedRouter
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
+from skillrag.model.choice import SMOLLM
 from skillrag.model.remote import Endpoint, RemoteWriter, writer_of
 from skillrag.model.requests import LanguageModel
 from skillrag.retrieval.registry import open_retriever
@@ -82,10 +88,9 @@ class Runtime:
 
     def for_calibration(self, settings: Settings) -> "Runtime":
         """Under the newest prompts, unless the shipped prober and map are for older ones."""
-        shipped = (it.card.fingerprint.mismatch(self.fingerprint) for it in shipped_calibrations())
-        if all(shipped):
-            return self.with_prompts(self._versions[0].answer_id)
-        return self.for_settings(settings)
+        if any_fits(shipped_calibrations().values(), self.fingerprint):
+            return self.for_settings(settings)
+        return self.with_prompts(self._versions[0].answer_id)
 
     def _use(self, prompts: Prompts) -> "Runtime":
         self.prompts, self.fingerprint = prompts, Fingerprint(self.model.info, prompts.answer_id)
@@ -94,10 +99,14 @@ class Runtime:
         return self
 
     def reload_calibration(self) -> None:
-        """Use the newest prompts that this model has a prober for, or else the newest."""
-        # Tried on copies, since another thread may be starting a question.
-        tried = (copy(self)._use(prompts) for prompts in self._versions)
-        self._use(next((it.prompts for it in tried if it.calibration), self._versions[0]))
+        """Use the newest prompts with a prober of the user's, or else with a shipped one."""
+        with_prober = (
+            prompts
+            for calibrations in (own_calibrations()[0], shipped_calibrations().values())
+            for prompts in self._versions
+            if any_fits(calibrations, Fingerprint(self.model.info, prompts.answer_id))
+        )
+        self._use(next(with_prober, self._versions[0]))
 
     @property
     def default_router(self) -> str:
@@ -165,7 +174,8 @@ class Runtime:
 
     @property
     def trained_router(self) -> TrainedRouter:
-        # It reads no hidden states, so the shipped one serves any model.
-        for calibration in [self.calibration] if self.calibration else shipped_calibrations():
+        # It reads no hidden states, so a shipped one serves any model. A study does not record
+        # which it borrowed, so that must stay SmolLM2's.
+        if calibration := self.calibration or shipped_calibrations().get(SMOLLM):
             return calibration.card.trained_router
         raise SkillRagError("There is no trained router: calibrate, or use the prompt router.")
