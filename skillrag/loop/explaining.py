@@ -16,7 +16,12 @@ _QUOTED_CHARACTERS = 60
 _SHORTEST_WORD = 4
 # They shape a question and are never its subject.
 _ASKING = frozenset(
-    terms("tell name identify list show explain please should must about after before towards than")
+    terms(
+        "tell name identify list show explain please should must cannot about after before towards "
+        "than because behind being between inside outside each more several afterwards actually "
+        "apparently really someone somebody something somewhere anyone anybody anything anywhere "
+        "everyone everything nothing myself yourself theirs"
+    )
 )
 
 

@@ -49,5 +49,10 @@ def test_a_title_is_quoted_whole(question, lacking):
     assert f"but not {lacking}" in explain(question, failed(question, "Per"))
 
 
+def test_filler_words_are_never_called_missing():
+    question = "Apparently somebody, not myself, really sank Red Ferry?"
+    assert "but not “sank”, and" in explain(question, failed(question, "Per"))
+
+
 def test_a_search_that_found_nothing_is_not_blamed_on_the_passages():
     assert explain("Zzz?", failed("Zzz?", "no")).startswith("No passage matched")
