@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
@@ -519,6 +520,10 @@ def test_a_planted_study_has_a_map_and_stands_beside_the_shipped_models(
     expect(page.locator(".an-findings li")).to_have_count(1)
     expect(page.locator("[data-test=planted] .point")).to_have_count(2)
     expect(page.locator(".an-models tr").first.locator("th")).to_contain_text(["keen", "blind"])
+    expect(page.locator(".an-models .an-lead")).to_contain_text(re.compile(r"in blind,.*in keen\."))
+    expect(page.locator(".an-planted")).not_to_contain_text("not of this study's")
+    page.locator(".an-models summary").first.click()
+    expect(page.locator(".an-models details[open] div")).to_have_count(2)
     page.get_by_role("tab", name="Atlas").click()
     expect(page.locator(".at-count")).to_contain_text("23attempts, from 8 questions")
     expect(page.get_by_label("Colour by")).to_have_value("evidence")
