@@ -9,6 +9,7 @@ from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.analysis.encoding import from_json
 from skillrag.analysis.gate_curves import STAGES
 from skillrag.analysis.report import Report, study_report
+from skillrag.analysis.shipped import shipped_planted
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.grading.scoring import score
@@ -121,6 +122,18 @@ def test_the_results_page_gives_the_recorded_studys_figures():
         *(report.panels.panels[letter].right for letter in "BCD"),
     ]
     assert [str(it) for it in figures if f"| {it} |" not in page] == []
+
+
+def test_the_results_page_gives_the_planted_test_of_three_models():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    models = list(shipped_planted().values())
+    assert [(it.intervals["score"].n, it.holds) for it in models] == [(150, False)] * 3
+    rows = [
+        *([it.intervals[name] for it in models] for name in ("score", "text_only", "margin")),
+        [it.attempt.intervals["score"] for it in models],
+        [it.unseen["musique"].score for it in models],
+    ]
+    assert [row for row in rows if f"| {' | '.join(map(str, row))} |" not in page] == []
 
 
 def test_the_results_page_gives_the_figures_of_smollm3s_gate():
