@@ -153,15 +153,15 @@ def own_calibrations() -> tuple[list[Calibration], list[str]]:
     return found, notices
 
 
-def any_fits(calibrations: Iterable[Calibration], running: Fingerprint) -> bool:
-    return not all(each.card.fingerprint.mismatch(running) for each in calibrations)
+def fitting(calibrations: Iterable[Calibration], running: Fingerprint) -> list[Calibration]:
+    return [each for each in calibrations if not each.card.fingerprint.mismatch(running)]
 
 
 def find_calibration(running: Fingerprint) -> tuple[Calibration | None, list[str]]:
     """The calibration for the running model, if any, and what the user should know about it."""
     found, notices = own_calibrations()
     found += shipped_calibrations().values()
-    usable = [each for each in found if not each.card.fingerprint.mismatch(running)]
+    usable = fitting(found, running)
     if not usable:
         # A prober of the same name that does not fit is the one case that needs explaining.
         namesakes = [it.card.fingerprint for it in found]

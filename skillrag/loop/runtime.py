@@ -7,8 +7,8 @@ from copy import copy
 from skillrag.corpus.collection import Collection
 from skillrag.errors import SkillRagError
 from skillrag.loop.calibration import (
-    any_fits,
     find_calibration,
+    fitting,
     own_calibrations,
     shipped_calibrations,
 )
@@ -88,7 +88,7 @@ class Runtime:
 
     def for_calibration(self, settings: Settings) -> "Runtime":
         """Under the newest prompts, unless the shipped prober and map are for older ones."""
-        if any_fits(shipped_calibrations().values(), self.fingerprint):
+        if fitting(shipped_calibrations().values(), self.fingerprint):
             return self.for_settings(settings)
         return self.with_prompts(self._versions[0].answer_id)
 
@@ -104,7 +104,7 @@ class Runtime:
             prompts
             for calibrations in (own_calibrations()[0], shipped_calibrations().values())
             for prompts in self._versions
-            if any_fits(calibrations, Fingerprint(self.model.info, prompts.answer_id))
+            if fitting(calibrations, Fingerprint(self.model.info, prompts.answer_id))
         )
         self._use(next(with_prober, self._versions[0]))
 
