@@ -17,7 +17,7 @@ from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.methods import METHODS
 from skillrag.loop.prompts.v1 import PROMPTS
 from skillrag.loop.signals import signals
-from skillrag.model.choice import OBSERVER, SMOLLM
+from skillrag.model.choice import OBSERVER, SMOLLM2
 from skillrag.study.store import Study
 
 ROOT = Path(__file__).parents[1]
@@ -85,10 +85,10 @@ def test_the_starter_collection_is_sound():
 
 
 def test_the_shipped_prober_and_study_match_the_code():
-    calibration = shipped_calibrations()[SMOLLM]
+    calibration = shipped_calibrations()[SMOLLM2]
     card, collection, study = calibration.card, open_collection("starter"), Study.open("starter")
     assert (card.fingerprint.model.name, card.fingerprint.answer_prompt) == (
-        SMOLLM,
+        SMOLLM2,
         PROMPTS.answer_id,
     )
     assert card.trained_router.signals == tuple(signals("?", [], collection))

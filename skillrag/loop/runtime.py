@@ -23,7 +23,7 @@ from skillrag.loop.prompts.base import Prompts
 from skillrag.loop.routers import DiagnosisRouter, PromptRouter, Router, TrainedRouter
 from skillrag.loop.skills import SKILLS
 from skillrag.loop.solve import solve
-from skillrag.model.choice import SMOLLM
+from skillrag.model.choice import SMOLLM2
 from skillrag.model.remote import Endpoint, RemoteWriter, writer_of
 from skillrag.model.requests import LanguageModel
 from skillrag.retrieval.registry import open_retriever
@@ -176,6 +176,6 @@ class Runtime:
     def trained_router(self) -> TrainedRouter:
         # It reads no hidden states, so a shipped one serves any model. A study does not record
         # which it borrowed, so that must stay SmolLM2's.
-        if calibration := self.calibration or shipped_calibrations().get(SMOLLM):
+        if calibration := self.calibration or shipped_calibrations().get(SMOLLM2):
             return calibration.card.trained_router
         raise SkillRagError("There is no trained router: calibrate, or use the prompt router.")

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 from huggingface_hub import constants
 
 from skillrag.errors import SkillRagError
 from skillrag.model import download
 from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, Choice, choices
 from skillrag.model.download import Size
-from skillrag.model.hardware import Hardware
+from skillrag.model.hardware import Hardware, free_memory
 from skillrag.model.int8.weights import int8_path
 from skillrag.storage.home import home
 
@@ -22,6 +21,7 @@ _GB = 1e9
 _DISK_TO_WORK = 0.5 * _GB
 # The cache of keys and values, and the libraries.
 _MEMORY_TO_WORK = 4.5 * _GB
+_MEMORY_TO_WORK_IN_INT8 = 2.5 * _GB
 _SMALLER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
@@ -89,12 +89,13 @@ def _gemma(obstacles: dict[str, str], needed: bool) -> Finding:
 
 
 def _memory(chosen: Choice, size: Size) -> Finding:
-    free = psutil.virtual_memory().available
-    # A checkpoint is in 16 bits. On a CPU, `full` doubles it, and quantising reads it all once.
-    weights = size.weights * (2 if (chosen.precision, chosen.device) == ("full", "cpu") else 1)
-    needed = weights + _MEMORY_TO_WORK if weights and chosen.device != "cuda" else 0
+    free = free_memory()
+    # A checkpoint is in 16 bits. On a CPU, `full` doubles it and `int8` halves it.
+    times = {"full": 2, "int8": 0.5}.get(chosen.precision, 1) if chosen.device == "cpu" else 1
+    to_work = _MEMORY_TO_WORK_IN_INT8 if chosen.precision == "int8" else _MEMORY_TO_WORK
+    needed = size.weights * times + to_work if size.weights and chosen.device != "cuda" else 0
     smaller = f", or pass --model {_SMALLER}" if size.weights > _GB else ""
-    fix = f"The model needs up to {needed / _GB:.0f} GB: close other programs{smaller}."
+    fix = f"The model needs about {needed / _GB:.0f} GB: close other programs{smaller}."
     return Finding("Memory", f"{free / _GB:.1f} GB free.", fix if free < needed else None)
 
 

@@ -1,10 +1,17 @@
 """Which device a model can run on here."""
 
 import gc
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import psutil
 
 from skillrag.errors import SkillRagError, one_line
 from skillrag.settings import DEVICES, check_choice
+
+
+def free_memory() -> int:
+    """In bytes."""
+    return int(psutil.virtual_memory().available)
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,7 @@ class Hardware:
     """Why a GPU that is there is not used."""
     chosen: bool = False
     """Whether the user named the device."""
+    memory_free_gb: float = field(default_factory=lambda: free_memory() / 1e9)
 
 
 def detect_hardware(device: str | None = None) -> Hardware:

@@ -18,7 +18,7 @@ from skillrag.model.checkpoint import Checkpoint
 from skillrag.model.choice import Choice, choices
 from skillrag.model.download import model_folder, weights_digest
 from skillrag.model.engine import Engine, Limits
-from skillrag.model.hardware import detect_hardware, thread_count
+from skillrag.model.hardware import detect_hardware, free_memory, thread_count
 from skillrag.model.int8.conversion import calibration_text, convert
 from skillrag.model.int8.weights import RECIPE, int8_path
 from skillrag.model.runners import Runner, best_runner
@@ -28,6 +28,8 @@ from skillrag.trace import ModelInfo
 _CPU_CACHE_BYTES = 3_000_000_000
 # Larger int8 weights take their room from the cache, so that a 3B model runs in 7 GB.
 _INT8_BYTES, _LEAST_CACHE_BYTES = 5_500_000_000, 2_000_000_000
+# Where memory is short, a small cache that reads prompts again is quicker than swapping.
+_SHORT_CACHE_BYTES, _WORKING_BYTES = 1_000_000_000, 1_000_000_000
 _PROBED_DEPTHS = (5 / 12, 7 / 12, 9 / 12, 11 / 12)
 
 
@@ -64,6 +66,11 @@ def load(
 def probed_layers(depth: int) -> tuple[int, ...]:
     """Layers spread over the last two-thirds. The very last is left out: it has been normed."""
     return tuple(sorted({max(1, min(round(depth * share), depth - 1)) for share in _PROBED_DEPTHS}))
+
+
+def int8_cache_bytes(weights: int, free: int) -> int:
+    usual = min(max(_INT8_BYTES - weights, _LEAST_CACHE_BYTES), _CPU_CACHE_BYTES)
+    return min(usual, max(free - weights - _WORKING_BYTES, _SHORT_CACHE_BYTES))
 
 
 def load_network(folder: Path, precision: str, device: str) -> Any:
@@ -136,8 +143,7 @@ def _int8_runner(checkpoint: Checkpoint, path: Path, layers: tuple[int, ...]) ->
     from skillrag.model.int8.decoder import Decoder, is_like_llama
     from skillrag.model.int8.layers import install
 
-    threads = thread_count()
-    memory = min(max(_INT8_BYTES - path.stat().st_size, _LEAST_CACHE_BYTES), _CPU_CACHE_BYTES)
+    threads, memory = thread_count(), int8_cache_bytes(path.stat().st_size, free_memory())
     if is_like_llama(checkpoint.config):
         return Decoder(checkpoint, path, layers, memory, threads)
     network = _mapped_network(checkpoint.folder)

@@ -13,7 +13,7 @@ from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.program import Program
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
-from skillrag.model.choice import SMOLLM
+from skillrag.model.choice import SMOLLM2, SMOLLM3
 from skillrag.model.requests import LanguageModel
 from skillrag.settings import Settings, check_choice, checked_question
 from skillrag.storage.home import STARTER, holding
@@ -43,12 +43,12 @@ def check_new_name(name: str) -> None:
 
 
 def begun_without_gemma(name: str) -> Setup | None:
-    """The study's setup, if its model is the default of a machine that cannot run Gemma2.
+    """The study's setup, if its model is a default of machines that cannot run Gemma2.
 
-    Such a study goes on with that model, which any machine can run, whatever the default is now.
+    Such a study goes on with that model, which needs no GPU, whatever the default is now.
     """
     setup = Study.open(name).setup if study_path(name).exists() else None
-    return setup if setup and setup.model == SMOLLM else None
+    return setup if setup and setup.model in (SMOLLM2, SMOLLM3) else None
 
 
 def run_study(

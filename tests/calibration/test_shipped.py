@@ -7,7 +7,7 @@ from skillrag.loop.calibration import card_digest, save_calibration, shipped_cal
 from skillrag.loop.prompts import v1, v2
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.signals import evidence_signals, signals
-from skillrag.model.choice import OBSERVER, SMOLLM
+from skillrag.model.choice import OBSERVER, SMOLLM2
 from skillrag.settings import Settings
 from tests.scripted import ScriptedModel, script
 
@@ -29,7 +29,7 @@ def test_smollm3_diagnoses_its_evidence_without_being_calibrated():
 
 
 def test_a_gate_that_the_user_trained_under_older_prompts_comes_before_a_shipped_one():
-    older, shipped = shipped_calibrations()[SMOLLM], shipped_calibrations()[OBSERVER].card
+    older, shipped = shipped_calibrations()[SMOLLM2], shipped_calibrations()[OBSERVER].card
     made = replace(shipped.fingerprint, answer_prompt=v1.PROMPTS.answer_id)
     own = replace(older.card, fingerprint=made)
     save_calibration(replace(older, card=own))
@@ -41,5 +41,5 @@ def test_a_gate_that_the_user_trained_under_older_prompts_comes_before_a_shipped
 
 def test_a_model_with_no_gate_borrows_the_router_that_it_borrowed_in_the_first_release():
     borrowed = runtime_for("another").trained_router
-    assert borrowed == shipped_calibrations()[SMOLLM].card.trained_router
+    assert borrowed == shipped_calibrations()[SMOLLM2].card.trained_router
     assert borrowed != shipped_calibrations()[OBSERVER].card.trained_router

@@ -6,7 +6,7 @@ import pytest
 from skillrag.cli import main
 from skillrag.cli.commands import importing
 from skillrag.diagnosis import causes
-from skillrag.model.choice import OBSERVER, SMOLLM
+from skillrag.model.choice import OBSERVER, SMOLLM2
 from tests import logs
 from tests.scripted import runtime_of
 
@@ -64,7 +64,7 @@ def test_import_observes_in_steps_and_loads_no_model_once_done(tmp_path, json_of
 
 
 def test_a_model_that_cannot_tell_is_warned_of(tmp_path, loaded, capsys):
-    assert main(["import", str(logs.written(tmp_path)), "--name", "s", "--model", SMOLLM]) == 0
+    assert main(["import", str(logs.written(tmp_path)), "--name", "s", "--model", SMOLLM2]) == 0
     assert "near chance" in capsys.readouterr().err
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -5,7 +6,7 @@ import pytest
 
 from skillrag.errors import SkillRagError
 from skillrag.model import doctor, download, loading
-from skillrag.model.choice import GEMMA_LARGE, SMOLLM
+from skillrag.model.choice import GEMMA_LARGE, SMOLLM2, SMOLLM3
 from skillrag.model.hardware import Hardware
 
 GPU, CPU = Hardware("cuda", 24), Hardware("cpu")
@@ -29,6 +30,7 @@ def examine(monkeypatch, tmp_path):
         monkeypatch.setattr(
             "psutil.virtual_memory", lambda: SimpleNamespace(available=memory * 1e9)
         )
+        hardware = replace(hardware, memory_free_gb=memory)
         findings = {each.about: each for each in doctor.examine(hardware, name, precision)}
         return findings, {about: each.fix for about, each in findings.items() if each.fix}
 
@@ -50,13 +52,19 @@ def test_a_ready_gpu_gets_gemma_and_has_no_problem(examine):
 
 def test_no_access_to_gemma_is_a_problem_only_where_it_would_run(examine):
     findings, fixes = examine(GPU, ["gemma"])
-    assert findings["Model"].found.startswith(SMOLLM)
+    assert findings["Model"].found.startswith(SMOLLM3)
     assert list(fixes) == ["Gemma2"] and "accept its licence" in fixes["Gemma2"]
     assert examine(CPU, ["gemma"])[1] == {}
 
 
 def test_a_named_model_that_cannot_be_had_is_a_problem(examine):
     assert list(examine(CPU, ["mine"], name="mine/model")[1]) == ["Model"]
+
+
+def test_the_fallback_is_named_with_its_reason_and_is_no_problem(examine):
+    findings, fixes = examine(CPU, memory=6)
+    assert findings["Model"].found.startswith(SMOLLM2) and "7 GB" in findings["Model"].found
+    assert fixes == {}
 
 
 def test_too_little_memory_and_disk_say_what_to_do(examine):

@@ -12,9 +12,13 @@ from huggingface_hub.utils import filter_repo_objects
 
 from skillrag.errors import SkillRagError
 from skillrag.model import download, loading
-from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM, choices
+from skillrag.model.choice import GEMMA_LARGE, GEMMA_SMALL, SMOLLM2, SMOLLM3, choices
 from skillrag.model.download import weights_digest
 from skillrag.model.hardware import Hardware, detect_hardware
+
+
+def machine(device, gpu=0.0, memory=16.0, **more):
+    return Hardware(device, gpu, memory_free_gb=memory, **more)
 
 
 @pytest.mark.parametrize(
@@ -22,20 +26,50 @@ from skillrag.model.hardware import Hardware, detect_hardware
     [
         (Hardware("cuda", 24), None, (GEMMA_LARGE, "nf4", "cuda")),
         (Hardware("cuda", 8), None, (GEMMA_SMALL, "nf4", "cuda")),
-        (Hardware("cuda", 2), None, (SMOLLM, "int8", "cpu")),
-        (Hardware("cuda", 2, chosen=True), None, (SMOLLM, "full", "cuda")),
-        (Hardware("cpu"), None, (SMOLLM, "int8", "cpu")),
-        (Hardware("mps"), None, (SMOLLM, "full", "mps")),
-        (Hardware("mps"), "int8", (SMOLLM, "int8", "cpu")),
-        (Hardware("cuda", 24), "int8", (SMOLLM, "int8", "cpu")),
+        (machine("cuda", 2), None, (SMOLLM3, "int8", "cpu")),
+        (machine("cuda", 2, memory=6), None, (SMOLLM2, "int8", "cpu")),
+        (Hardware("cuda", 2, chosen=True), None, (SMOLLM2, "full", "cuda")),
+        (machine("cpu", memory=8), None, (SMOLLM3, "int8", "cpu")),
+        (machine("cpu", memory=6), None, (SMOLLM2, "int8", "cpu")),
+        (machine("cpu", memory=12), "full", (SMOLLM2, "full", "cpu")),
+        (machine("mps"), None, (SMOLLM3, "full", "mps")),
+        (machine("mps", memory=8), None, (SMOLLM2, "full", "mps")),
+        (machine("mps", memory=8), "int8", (SMOLLM3, "int8", "cpu")),
+        (machine("cuda", 24), "int8", (SMOLLM3, "int8", "cpu")),
         (Hardware("cuda", 40, bfloat16=True), "full", (GEMMA_LARGE, "full", "cuda")),
         (Hardware("cuda", 16, bfloat16=True), "full", (GEMMA_SMALL, "full", "cuda")),
-        (Hardware("cuda", 10), "full", (SMOLLM, "full", "cuda")),
+        (Hardware("cuda", 10), "full", (SMOLLM3, "full", "cuda")),
+        (Hardware("cuda", 6), "full", (SMOLLM2, "full", "cuda")),
     ],
 )
 def test_each_hardware_and_precision_gets_a_model_that_fits(hardware, precision, expected):
     best = choices(hardware, None, precision)[0]
     assert (best.name, best.precision, best.device) == expected
+
+
+def test_short_memory_is_given_as_the_reason_but_never_overrules_a_named_model():
+    short = machine("cpu", memory=5.5)
+    (fallback,) = choices(short, None, None)
+    assert "needs 7 GB of free memory, and this machine has 5.5 GB" in fallback.reason
+    assert [it.name for it in choices(short, SMOLLM3, None)] == [SMOLLM3]
+
+
+@pytest.mark.parametrize(
+    ("weights", "free", "cache"), [(3.2, 16, 2.3), (1.8, 16, 3), (1.8, 4.8, 2), (1.8, 2, 1)]
+)
+def test_the_cache_shrinks_to_the_memory_that_is_free(weights, free, cache):
+    assert loading.int8_cache_bytes(int(weights * 1e9), int(free * 1e9)) == cache * 1e9
+
+
+def test_an_upgrade_that_cannot_download_the_new_default_runs_the_old_one(monkeypatch):
+    def engine(choice, report):
+        if choice.name == SMOLLM3:
+            raise SkillRagError("the Hub cannot be reached")
+
+    monkeypatch.setattr(loading, "_engine", engine)
+    monkeypatch.setattr(loading, "detect_hardware", lambda _: machine("cpu"))
+    loaded = loading.load()
+    assert (loaded.choice.name, loaded.notices) == (SMOLLM2, ("the Hub cannot be reached",))
 
 
 def test_a_device_that_cannot_serve_is_refused(monkeypatch):
@@ -104,7 +138,7 @@ def test_a_gemma_that_will_not_fit_or_is_gated_falls_back_visibly(monkeypatch):
     monkeypatch.setattr(loading, "_engine", engine)
     monkeypatch.setattr(loading, "detect_hardware", lambda _: Hardware("cuda", 24))
     loaded = loading.load()
-    assert (loaded.choice.name, loaded.choice.precision) == (SMOLLM, "full")
+    assert (loaded.choice.name, loaded.choice.precision) == (SMOLLM3, "full")
     assert "does not fit" in loaded.notices[0]
     assert "accept its licence" in loaded.notices[1]
     with pytest.raises(SkillRagError, match="accept its licence"):

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from skillrag.corpus.store import open_collection
 from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.runtime import Runtime
-from skillrag.model.choice import SMOLLM
+from skillrag.model.choice import SMOLLM2
 from skillrag.model.requests import Request
 from skillrag.settings import Settings
 from skillrag.study.generations import StoredReplies
@@ -67,7 +67,7 @@ def test_a_generation_keeps_its_key():
 
 def test_the_default_model_finds_its_prober_and_writes_the_released_setup():
     model = ScriptedModel(script(lambda _: "Answer: no"))
-    model.info = shipped_calibrations()[SMOLLM].card.fingerprint.model
+    model.info = shipped_calibrations()[SMOLLM2].card.fingerprint.model
     run_study(Runtime(model, ""), "s", [], open_collection("starter"), ["skill"], Settings())
     assert Study.open("s").note("setup") == SETUP
 
@@ -89,7 +89,7 @@ def test_a_field_added_later_counts_only_where_it_is_not_at_its_default():
 
 
 def test_another_chat_template_is_a_mismatch_and_another_number_format_is_not():
-    made = shipped_calibrations()[SMOLLM].card.fingerprint
+    made = shipped_calibrations()[SMOLLM2].card.fingerprint
 
     def running(variant):
         return replace(made, model=replace(made.model, variant=variant))

@@ -2,7 +2,7 @@ import pytest
 
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
-from skillrag.model.choice import GEMMA_LARGE, SMOLLM
+from skillrag.model.choice import GEMMA_LARGE, SMOLLM2
 from skillrag.retrieval.language import encoder_notice, language_notice
 from skillrag.settings import Settings
 from skillrag.trace import Passage
@@ -15,7 +15,7 @@ def of(*texts):
     return Collection.in_memory("mine", [Passage(str(n), "", t) for n, t in enumerate(texts)])
 
 
-@pytest.mark.parametrize("model", [SMOLLM, GEMMA_LARGE])
+@pytest.mark.parametrize("model", [SMOLLM2, GEMMA_LARGE])
 @pytest.mark.parametrize(
     ("text", "language"),
     [
@@ -35,7 +35,7 @@ def test_english_and_other_models_get_no_notice():
     rows = ["sku: KB-310\nprice: 12.50\ncolour: red\nweight: 3 kg\nmaterial: steel", "12 13"]
     people = "name: Zoë Müller\ncity: Düsseldorf\nrole: sales manager\nteam: northern region"
     for collection in (open_collection("starter"), of(ENGLISH, GERMAN, ENGLISH), of(*rows, people)):
-        assert language_notice(collection, SMOLLM) is None
+        assert language_notice(collection, SMOLLM2) is None
     assert language_notice(of(GERMAN), "Qwen/Qwen2.5-1.5B-Instruct") is None
 
 

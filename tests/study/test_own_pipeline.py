@@ -14,7 +14,7 @@ from skillrag.errors import ExternalError, SkillRagError
 from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.signals import signals
-from skillrag.model.choice import SMOLLM
+from skillrag.model.choice import SMOLLM2
 from skillrag.model.endpoint import Endpoint
 from skillrag.retrieval.external.opening import open_external
 from skillrag.settings import Settings
@@ -88,7 +88,7 @@ def test_the_trained_router_runs_where_nothing_is_found():
 def test_the_manual_says_how_often_the_trained_router_chooses_alike():
     local = open_collection("starter")
     theirs = open_external(lambda query, k: local.search(query, k))
-    router = shipped_calibrations()[SMOLLM].card.trained_router
+    router = shipped_calibrations()[SMOLLM2].card.trained_router
 
     def choice(question, collection):
         return router.first_choice(signals(question, local.search(question, 3), collection))
