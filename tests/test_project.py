@@ -13,11 +13,12 @@ from skillrag.analysis.shipped import shipped_planted
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.grading.scoring import score
-from skillrag.loop.calibration import shipped_calibrations
+from skillrag.loop.calibration import card_digest, shipped_calibrations
+from skillrag.loop.explaining import explain
 from skillrag.loop.methods import METHODS
-from skillrag.loop.prompts.v1 import PROMPTS
+from skillrag.loop.prompts import v1, v2
 from skillrag.loop.signals import signals
-from skillrag.model.choice import OBSERVER, SMOLLM2
+from skillrag.model.choice import SMOLLM2, SMOLLM3
 from skillrag.study.store import Study
 
 ROOT = Path(__file__).parents[1]
@@ -85,13 +86,13 @@ def test_the_starter_collection_is_sound():
 
 
 def test_the_shipped_prober_and_study_match_the_code():
-    calibration = shipped_calibrations()[SMOLLM2]
-    card, collection, study = calibration.card, open_collection("starter"), Study.open("starter")
-    assert (card.fingerprint.model.name, card.fingerprint.answer_prompt) == (
-        SMOLLM2,
-        PROMPTS.answer_id,
-    )
-    assert card.trained_router.signals == tuple(signals("?", [], collection))
+    cards = {name: it.card for name, it in shipped_calibrations().items()}
+    card, collection, study = cards[SMOLLM3], open_collection("starter"), Study.open("starter")
+    prompts = {name: it.fingerprint.answer_prompt for name, it in cards.items()}
+    assert prompts == {SMOLLM2: v1.PROMPTS.answer_id, SMOLLM3: v2.PROMPTS.answer_id}
+    routed_by = {it.trained_router.signals for it in cards.values()}
+    assert routed_by == {tuple(signals("?", [], collection))}
+    assert study.setup.calibration == card_digest(card)
     traces = list(study.traces("skill"))
     assert len(traces) == 240
     assert {trace.fingerprint for trace in traces} == {card.fingerprint}
@@ -99,10 +100,19 @@ def test_the_shipped_prober_and_study_match_the_code():
     assert study.questions() == starter.questions("test")
 
 
-def test_the_benchmarks_ran_with_the_setup_of_the_shipped_study():
-    setup = Study.open("starter").note("setup")
-    del setup["collection"], setup["passages"]
-    assert benchmark_report().setup == setup
+def test_the_recorded_diagnoses_are_what_the_code_says_today():
+    traces = Study.open("starter").traces("skill")
+    routed = [(trace.question, it) for trace in traces for it in trace.rounds if it.routing]
+    assert len(routed) > 100
+    assert [q for q, it in routed if it.routing.diagnosis != explain(q, it)] == []
+
+
+def test_the_benchmarks_ran_with_the_shipped_gate_of_the_model_that_the_results_page_names():
+    report, page = benchmark_report(), (ROOT / "docs" / "results.md").read_text("utf-8")
+    card = shipped_calibrations()[report.model].card
+    assert report.setup["calibration"] == card_digest(card)
+    assert report.setup["answer_prompt"] == card.fingerprint.answer_prompt
+    assert ("These figures are SmolLM2-1.7B's" in page) == (report.model == SMOLLM2)
 
 
 def test_the_results_page_gives_the_recorded_studys_figures():
@@ -120,6 +130,8 @@ def test_the_results_page_gives_the_recorded_studys_figures():
             for name in ("score", "margin")
         ),
         *(report.panels.panels[letter].right for letter in "BCD"),
+        *(report.purity[it] for it in ("evidence", "topic")),
+        *report.purity_among_failures.values(),
     ]
     assert [str(it) for it in figures if f"| {it} |" not in page] == []
 
@@ -138,7 +150,7 @@ def test_the_results_page_gives_the_planted_test_of_three_models():
 
 def test_the_results_page_gives_the_figures_of_smollm3s_gate():
     page = " ".join((ROOT / "docs" / "results.md").read_text("utf-8").split())
-    card = shipped_calibrations()[OBSERVER].card
+    card = shipped_calibrations()[SMOLLM3].card
     figures = [
         *(it for stage in STAGES for it in card.auroc[stage].values()),
         *(card.evidence_auroc[it] for it in ("probes", "word overlap")),

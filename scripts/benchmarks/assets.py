@@ -16,9 +16,9 @@ from skillrag.analysis.encoding import to_json
 from skillrag.analysis.fixability import NOT_KNOWN
 from skillrag.analysis.maps import projection
 from skillrag.analysis.maps.drawn_map import DrawnMap
-from skillrag.analysis.maps.failure_table import Row
-from skillrag.analysis.maps.projection import PROJECTIONS, TURNS, Turn
-from skillrag.analysis.maps.purity import Label, purity
+from skillrag.analysis.maps.failure_table import ACCEPTED, Row
+from skillrag.analysis.maps.projection import PROJECTIONS, TURNS, Points, Turn
+from skillrag.analysis.maps.purity import Label, Purities, purity
 from skillrag.analysis.separability.targets import TARGETS, Samples, measure_targets
 from skillrag.analysis.shipped import FAILURES_FILE, BenchmarkFailures
 from skillrag.loop.skills import SKILLS
@@ -72,15 +72,22 @@ def _drawn(
     states = np.array([points[number].states[turn] for number in numbers], np.float32)
     vectors, drawn = projection.layer_vectors(states, position), [rows[it] for it in numbers]
     places = projection.project(vectors, name)
-    labels: dict[Label, Sequence[str | None]] = {
-        "evidence": [None if row.evidence == NOT_KNOWN else row.evidence for row in drawn],
-        "topic": [row.data_set for row in drawn],
-        "skill": [row.routed_skill if row.routed_skill in SKILLS else None for row in drawn],
-    }
-    purities = {by: purity(places, its, [row.id for row in drawn]) for by, its in labels.items()}
+    failed = [number for number, row in enumerate(drawn) if row.gate != ACCEPTED]
+    among_failures = _purities(places[failed], [drawn[it] for it in failed])["evidence"]
     x, y = places.astype(float).round(4).T.tolist()
     trust = projection.trustworthiness(vectors, places)
-    return DrawnMap(turn, layer, name, numbers, x, y, trust, purities)
+    return DrawnMap(
+        turn, layer, name, numbers, x, y, trust, _purities(places, drawn), among_failures
+    )
+
+
+def _purities(places: Points, rows: Sequence[Row]) -> Purities:
+    labels: dict[Label, Sequence[str | None]] = {
+        "evidence": [None if row.evidence == NOT_KNOWN else row.evidence for row in rows],
+        "topic": [row.data_set for row in rows],
+        "skill": [row.routed_skill if row.routed_skill in SKILLS else None for row in rows],
+    }
+    return {by: purity(places, its, [row.id for row in rows]) for by, its in labels.items()}
 
 
 def _write_lines(path: Path, rows: Iterable[object]) -> None:

@@ -10,6 +10,7 @@ from skillrag.analysis.encoding import Estimates
 from skillrag.grading.judgement import Judgement
 from skillrag.grading.scoring import normalise, score
 from skillrag.grading.verdicts import declined, ended_right, support_found
+from skillrag.loop.methods import METHODS
 from skillrag.trace import Estimate, Question, Trace
 
 _Share = Literal[
@@ -28,7 +29,11 @@ _Mean = Literal[
 ]
 Measure = Literal[_Share, _Mean]
 _COMPARED: tuple[Measure, ...] = ("right", "em", "acc", "f1", "all_support_found")
-_ONE_ROUND = ("none", "single", "wide")
+_ONE_ROUND = [name for name, it in METHODS.items() if not it.retries]
+_FIXED_COUNTS = {
+    "rounds": _ONE_ROUND,
+    "searches": [name for name in _ONE_ROUND if not METHODS[name].gather],
+}
 
 Measures = dict[Measure, float]
 """One question's measures under one method. Those that do not apply to it are absent."""
@@ -106,7 +111,7 @@ def summarise(outcomes: Outcomes) -> MethodTable:
     def mean(method: str, name: Measure) -> Estimate | None:
         values = column(method, name)
         # A method without retries fixes these counts, so unseen questions cannot widen them.
-        fixed = values and name in ("rounds", "searches") and method in _ONE_ROUND
+        fixed = values and method in _FIXED_COUNTS.get(name, ())
         return intervals.mean(values, (min(values), max(values)) if fixed else None)
 
     return {

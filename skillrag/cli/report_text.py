@@ -95,7 +95,7 @@ def _show_map(report: Report) -> None:
     tables.show_table(["Neighbours on the map share", "every point", "failures alone"], rows)
     print("This is purity: 0 is chance, and 1 means that a point's 10 neighbours are all like it.")
     if router := report.separability["skill"].router_reading_states:
-        print(f"The router {router} reads hidden states, so grouping by skill proves nothing.")
+        print(f"The “{router}” router reads hidden states, so grouping by skill proves nothing.")
     print(f"The map's trustworthiness is {trust.value:.2f}, on {trust.n} states.")
     if report.similar_failures:
         print(report.similar_failures.sentence)
@@ -151,6 +151,10 @@ def _show_estimates(
 
 
 def _show_benchmarks(benchmarks: Benchmarks) -> None:
+    print(
+        "\nThe benchmarks come with the app, and are not of this study. "
+        f"Ours: {benchmarks.model or _NOT_RECORDED}. The paper's: {benchmarks.paper}."
+    )
     rows = []
     for row in benchmarks.rows.values():
         partly = f" (no {', '.join(row.missing)})" if row.methods and row.missing else ""
@@ -173,7 +177,6 @@ def _show_benchmarks(benchmarks: Benchmarks) -> None:
         if any(areas.values())
     }
     _show_estimates("Gate on the benchmarks", gates)
-    print(f"Ours: {benchmarks.model or _NOT_RECORDED}. The paper's: {benchmarks.paper}.")
     print("The benchmarks' answers are labelled by ACC, not by the judge.")
 
 

@@ -14,13 +14,15 @@ from skillrag.trace import Round, Verdict
 _MOST_QUOTED = 2
 _QUOTED_CHARACTERS = 60
 _SHORTEST_WORD = 4
-# They shape a question and are never its subject.
+# They shape a question, or name the kind of answer, which a passage gives without naming it.
 _ASKING = frozenset(
     terms(
         "tell name identify list show explain please should must cannot about after before towards "
         "than because behind being between inside outside each more several afterwards actually "
         "apparently really someone somebody something somewhere anyone anybody anything anywhere "
-        "everyone everything nothing myself yourself theirs"
+        "everyone everything nothing myself yourself theirs yours give specify remind describe "
+        "provide according while during every again also both some once over under above "
+        "year date number amount person"
     )
 )
 

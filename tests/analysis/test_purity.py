@@ -77,7 +77,7 @@ def test_the_default_map_is_of_the_check_turn_and_its_router_is_named():
     evidence, skill = (report["separability"][name] for name in ("evidence", "skill"))
     assert (evidence["turn"], evidence["holds"], skill["turn"]) == ("check", True, "attempt")
     assert (skill["router_reading_states"], skill["holds"]) == ("diagnosis", True)
-    assert "The router diagnosis reads hidden states" in skill["note"]
+    assert "The “diagnosis” router reads hidden states" in skill["note"]
     assert report["claim"]["findings"][0]["answer"] == "Not counted"
     assert "3 of 3 tests" in report["claim"]["sentence"]
 

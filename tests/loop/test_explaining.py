@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -52,6 +53,14 @@ def test_a_title_is_quoted_whole(question, lacking):
 def test_filler_words_are_never_called_missing():
     question = "Apparently somebody, not myself, really sank Red Ferry?"
     assert "but not “sank”, and" in explain(question, failed(question, "Per"))
+
+
+@pytest.mark.parametrize("opening", ["Remind me in which year", "Specify the number of times"])
+def test_the_kind_of_answer_is_never_called_missing(opening):
+    question = f"{opening} Red Ferry sank again."
+    assert not re.search(
+        "Remind|year|Specify|number|again", explain(question, failed(question, "Per"))
+    )
 
 
 def test_a_search_that_found_nothing_is_not_blamed_on_the_passages():

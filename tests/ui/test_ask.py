@@ -87,7 +87,7 @@ def test_live_rounds_join_the_map_of_the_same_model(open_app):
     model = Lookalike(script(knows("never", "")))
     model.info = failure.trace.fingerprint.model
     page = open_app(lambda *_: Runtime(model, ""))
-    expect(page.locator("#status")).to_have_text("Ready: SmolLM2-1.7B-Instruct")
+    expect(page.locator("#status")).to_have_text("Ready: SmolLM3-3B")
     click(page, "Settings and model")
     tested = benchmark_report().rows["in_domain"].gate["after"]["auroc"]
     expect(page.locator("#gate-tested tr").nth(1).locator("td").nth(2)).to_have_text(

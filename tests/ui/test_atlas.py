@@ -396,7 +396,9 @@ def test_the_starters_examples_end_right_and_show_repairs_that_retrying_misses()
     recording = open_recording("starter")
     examples = recording.examples()
     assert all(ended_right(it, recording.questions[it.id]) for it in examples.values())
+    assert next(iter(examples)) in FORCED_RUNS.values()
     for trace in map(examples.get, FORCED_RUNS.values()):
+        assert trace.outcome == "answered"
         retried = recording.study.trace(trace.id, "probing")
         assert judge(retried.answer, recording.questions[trace.id]) is False
 
@@ -454,7 +456,7 @@ def test_a_run_travels_the_check_turns_map_and_is_shown_what_fixed_its_like():
     failed, accepted = path_of(trace.question, trace.rounds, drawn)["path"]
     assert (failed["label"], accepted["label"], accepted["symbol"]) == ("2", "3", "star")
     assert [accepted["x"], accepted["y"]] == pytest.approx(drawn.points[1], abs=1e-3)
-    assert json.loads(point_groups(drawn))[-1]["name"] == "accepted (36)"
+    assert json.loads(point_groups(open_recording("s").map))[-1]["name"] == "accepted (36)"
 
     planted_study("t", runs=("skill", *FORCED_RUNS), ask=awkward_question)
     recording = open_recording("t")
@@ -475,7 +477,8 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
     page = open_tab(open_app, "Atlas", "nq")
     statement, count = page.locator(".at-separates"), page.locator(".at-count")
     expect(statement).to_contain_text("This map groups points by how much of the evidence")
-    expect(statement).to_contain_text("The router diagnosis reads hidden states")
+    expect(statement).to_contain_text("The “diagnosis” router reads hidden states")
+    expect(statement).to_contain_text("Among the failures alone, the figure for the evidence is")
     expect(page.locator(".at-plot")).to_contain_text("evidence complete in 100%")
     expect(count).to_contain_text("16failures")
     expect(page.locator(".at-plot .point")).to_have_count(28)
@@ -502,7 +505,7 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
 
     page.get_by_role("tab", name="Analysis").click()
     for where in (".an-claim", ".an-benchmark-claim", ".an-separability", ".an-map"):
-        expect(page.locator(where)).to_contain_text("router diagnosis reads")
+        expect(page.locator(where)).to_contain_text("“diagnosis” router reads")
 
 
 def test_a_planted_study_has_a_map_and_stands_beside_the_shipped_models(

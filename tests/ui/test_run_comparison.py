@@ -255,7 +255,7 @@ def test_neighbours_are_other_questions_nearest_first(monkeypatch):
     own = recording.map.failures[0]
     comparison = RunComparison.open(Link("starter", own.trace.id), ModelService())
     nearest = neighbours_of(comparison, comparison.columns[0], own.index).nearest
-    ranked = [each.trace.id for each in recording.map.nearest(own.round.states, 50)]
+    ranked = [each.trace.id for each in recording.map.nearest(own.round.check_states, 50)]
     assert ranked[0] == own.trace.id
     assert [each.question_id for each in nearest] == list(dict.fromkeys(ranked))[1:6]
     assert neighbours_of(comparison, comparison.columns[0], 0) is None

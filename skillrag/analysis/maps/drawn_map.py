@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skillrag.analysis.maps.failure_map import FailureMap, RecordedRound, states_in
 from skillrag.analysis.maps.projection import Trustworthiness, Turn, trustworthiness
 from skillrag.analysis.maps.purity import Purities, map_purities
-from skillrag.trace import Question
+from skillrag.trace import Estimate, Question
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class DrawnMap:
     y: list[float]
     trustworthiness: Trustworthiness
     purity: Purities
+    evidence_among_failures: Estimate | None
+    """The purity by evidence, without the accepted attempts."""
 
     @classmethod
     def of(
@@ -32,6 +34,7 @@ class DrawnMap:
     ) -> "DrawnMap":
         """`rounds` are the rows, from which the map was made."""
         turn, points = failure_map.turn, failure_map.points
+        failed = map_purities(failure_map.failures, failure_map.coordinates, questions)
         x, y = points.astype(float).round(4).T.tolist()
         return cls(
             turn=turn,
@@ -42,4 +45,5 @@ class DrawnMap:
             y=y,
             trustworthiness=trustworthiness(failure_map.vectors, points),
             purity=map_purities(failure_map.rounds, points, questions),
+            evidence_among_failures=failed["evidence"],
         )

@@ -30,9 +30,6 @@ class RecordedRound:
         return self.round.verdict.passed
 
 
-FailureState = RecordedRound
-
-
 def vectors_of(rounds: Sequence[RecordedRound], turn: Turn, layer: int) -> States:
     states = (np.asarray(states_in(each.round, turn)) for each in rounds)
     return np.array([layer_vectors(each, layer) for each in states], np.float32)

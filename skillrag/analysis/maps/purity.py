@@ -69,6 +69,13 @@ def map_purities(
     return {name: purity(points, its, texts) for name, its in labels.items()}
 
 
+def among_failures(evidence: Estimate | None) -> str:
+    """A map can group by evidence only because its accepted answers lie apart."""
+    if evidence is None:
+        return ""
+    return f"Among the failures alone, the figure for the evidence is {evidence.value:z.2f}."
+
+
 def what_separates(purities: Purities) -> str:
     """In plain sentences, the strongest grouping first. Empty if nothing could be measured."""
     found: dict[str, list[str]] = {}

@@ -42,10 +42,6 @@ def mapped_rounds(study: Study) -> list[RecordedRound]:
     return found
 
 
-def study_failures(study: Study) -> list[RecordedRound]:
-    return [each for each in with_states(mapped_rounds(study), "attempt") if not each.accepted]
-
-
 def with_states(rounds: Sequence[RecordedRound], turn: Turn) -> list[RecordedRound]:
     return [each for each in rounds if states_in(each.round, turn) is not None]
 

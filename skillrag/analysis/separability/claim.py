@@ -61,7 +61,7 @@ def _answer(result: Separability) -> tuple[str, str]:
         return NOT_TESTED, result.note
     score = f"They predict it {result.score:.0%} of the time"
     if router := result.router_reading_states:
-        return NOT_COUNTED, f"{score}, but the router {router} reads them to make its choice."
+        return NOT_COUNTED, f"{score}, but the “{router}” router reads them to make its choice."
     if result.p >= SIGNIFICANCE:
         return NO, f"{score}, which is not clearly above chance ({result.shuffled:.0%})."
     # From the end, since a planted test repeats its best control under the first name.

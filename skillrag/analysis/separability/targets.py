@@ -91,7 +91,7 @@ def measure_targets(
     results = {name: separability(samples[name], layers) for name in TARGETS if name != "evidence"}
     if router:
         warning = (
-            f"The router {router} reads hidden states to choose the skill, so the states are "
+            f"The “{router}” router reads hidden states to choose the skill, so the states are "
             "bound to predict it. This is no evidence for the paper's claim."
         )
         note = f"{warning} {results['skill'].note}".strip()

@@ -66,7 +66,7 @@ class ModelService:
                 # A GPU has no room for two, and the choice of model goes by its free memory.
                 self.runtime = None
             runtime = self.runtime = self._loader(name, precision, task.report)
-            task.report(Progress("Ready. Reading the worked examples ahead of time"))
+            task.report(Progress("Warming up, so that answers start sooner"))
             for _ in stream(runtime.model, warm_up(runtime.prompts), urgent=False):
                 pass
             if runtime.on_cuda and not runtime.calibration:

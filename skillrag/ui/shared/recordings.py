@@ -7,9 +7,9 @@ from pathlib import Path
 from threading import Lock
 
 from skillrag.analysis.fixability import Fix, study_fixes
-from skillrag.analysis.maps.failure_map import FailureMap, FailureState
+from skillrag.analysis.maps.failure_map import FailureMap, RecordedRound
 from skillrag.analysis.maps.projection import check_enough
-from skillrag.analysis.maps.study_maps import mapped_run, study_failures, study_map
+from skillrag.analysis.maps.study_maps import mapped_rounds, mapped_run, study_map, with_states
 from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import ended_right, judge
 from skillrag.loop.skills import SKILLS
@@ -28,7 +28,8 @@ class Recording:
     collection: str
     run: str
     """The run whose failures are on the map."""
-    failures: list[FailureState]
+    rounds: list[RecordedRound]
+    """That run's attempts after retrieval, failed or accepted."""
 
     @property
     def questions(self) -> dict[str, Question]:
@@ -37,12 +38,13 @@ class Recording:
 
     @cached_property
     def map(self) -> FailureMap | None:
-        return None if self.why_no_map else study_map(self.study, self.failures)
+        return None if self.why_no_map else study_map(self.study, self.rounds)
 
     @property
     def why_no_map(self) -> str:
+        failed = sum(not each.accepted for each in with_states(self.rounds, "attempt"))
         try:
-            check_enough(len(self.failures), "attempts that were turned down after a search")
+            check_enough(failed, "attempts that were turned down after a search")
         except SkillRagError as error:
             return str(error)
         return ""
@@ -63,16 +65,24 @@ class Recording:
         return self.map.failures[0].trace.fingerprint.mismatch(running) if self.map else None
 
     def examples(self) -> dict[str, Trace]:
-        """One run per way of ending: the shortest that went well, where retrying did not if any."""
+        """One run per way of ending: the shortest that went well, where retrying did not if any.
+
+        The best repair comes first.
+        """
         candidates: dict[str, list[Trace]] = {"no retrieval": [], "one retrieval": []}
         candidates |= {name: [] for name in SKILLS}
         for trace in self.study.traces("skill"):
             plain = "no retrieval" if len(trace.rounds) == 1 else "one retrieval"
             routed = [round_.routed for round_ in trace.rounds if round_.routed]
-            candidates[routed[-1] if routed else plain].append(trace)
+            # A run that ran out of rounds may be right to decline, but it shows no skill at work.
+            if trace.outcome != "unsure":
+                candidates[routed[-1] if routed else plain].append(trace)
         retried = {trace.id: trace.answer for trace in self.study.traces("probing")}
         rank = partial(self._rank, retried)
-        return {name: min(found, key=rank) for name, found in candidates.items() if found}
+        best = {name: min(found, key=rank) for name, found in candidates.items() if found}
+        repairs = [name for name in best if name in SKILLS and SKILLS[name].repair]
+        first = sorted(repairs, key=lambda name: rank(best[name]))[:1]
+        return {name: best[name] for name in (*first, *best)}
 
     def _rank(self, retried: dict[str, str], trace: Trace) -> tuple[int, ...]:
         known, answered = self.questions[trace.id], trace.outcome == "answered"
@@ -82,7 +92,13 @@ class Recording:
         repaired = answered and trace.id in retried and any(it.routed for it in trace.rounds)
         retrying_would_do = repaired and judge(retried[trace.id], known) is not False
         length = abs(len(trace.question) - 55)
-        return not went_well, retrying_would_do, len(trace.rounds), not trace.citation, length
+        misjudged = sum(
+            it.evidence.likeliest != known.evidence_in(it.passages)
+            for it in trace.rounds
+            if it.evidence
+        )
+        plain = misjudged, len(trace.rounds), not trace.citation, trace.question[-1] != "?", length
+        return not went_well, retrying_would_do, *plain
 
 
 def open_recording(name: str) -> Recording:
@@ -97,7 +113,7 @@ def _recording(name: str, folder: Path, contents: int) -> Recording:
     """All but `name` are only the cache's key: a study may grow, or make way for a namesake."""
     study = Study.open(name)
     collection = study.setup.collection
-    return Recording(study, collection, mapped_run(study), study_failures(study))
+    return Recording(study, collection, mapped_run(study), mapped_rounds(study))
 
 
 @lru_cache(maxsize=4)

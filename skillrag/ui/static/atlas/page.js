@@ -92,9 +92,9 @@ function drawWords() {
   find(".at-who").textContent = table.writer ? `They were written by ${table.writer}, and ${reader}.` : "";
   find(".at-mapped").hidden = !map;
   find(".at-when").textContent = map?.turn === "check" ? "as it checked the passages" : table.writer ? "as it read the answer" : "as it answered";
-  const caveat = table.router && `The ${table.router === "observer" ? "observer" : `router ${table.router}`} reads hidden states to choose a skill, so grouping by skill proves nothing.`;
+  const caveat = table.router && `The ${table.router === "observer" ? "observer" : `“${table.router}” router`} reads hidden states to choose a skill, so grouping by skill proves nothing.`;
   const scale = "On this scale, called purity, 0 is chance and 1 means that all of a point's neighbours are like it.";
-  const findings = map?.separates ? [make("b", {}, map.separates), ` ${[scale, caveat, map.similar_failures].filter(Boolean).join(" ")}`] : [];
+  const findings = map?.separates ? [make("b", {}, map.separates), ` ${[scale, map.among_failures, caveat, map.similar_failures].filter(Boolean).join(" ")}`] : [];
   find(".at-separates").replaceChildren(...findings);
 }
 

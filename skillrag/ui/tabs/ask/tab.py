@@ -54,8 +54,6 @@ class AskTab:
         self._pages = Memory[AskState]()
         starter = open_recording(STARTER)
         examples = starter.examples()
-        # The page opens on a repair, so that example comes first.
-        examples = dict(sorted(examples.items(), key=lambda it: it[0] != "decompose"))
         opening = RecordedRun.whole(starter, starter.trace(next(iter(examples.values())).id))
         state = self._state = gr.State(AskState(opening))
 

@@ -12,7 +12,6 @@ from skillrag.analysis.fixability import study_fixes
 from skillrag.analysis.maps import failure_table
 from skillrag.analysis.maps.density import density
 from skillrag.analysis.maps.drawn_map import DrawnMap
-from skillrag.analysis.maps.failure_map import RecordedRound
 from skillrag.analysis.maps.failure_table import Row, failure_rows
 from skillrag.analysis.maps.projection import (
     PROJECTIONS,
@@ -20,13 +19,12 @@ from skillrag.analysis.maps.projection import (
     directions,
     principal_components,
 )
-from skillrag.analysis.maps.purity import what_separates
+from skillrag.analysis.maps.purity import among_failures, what_separates
 from skillrag.analysis.maps.regions import regions
 from skillrag.analysis.maps.similar_failures import SimilarFailures
 from skillrag.analysis.maps.study_maps import (
     layers_of,
     mapped_layer,
-    mapped_rounds,
     study_map,
     turns_of,
     why_no_map,
@@ -63,7 +61,7 @@ def atlas_view(study: Study, request: dict[str, Any], report: Report = silent) -
 def _view(study: Study, request: dict[str, Any], report: Report) -> dict[str, Any]:
     report(Progress("Reading the attempts", 0, 3, "step"))
     recording = open_recording(study.name)
-    rounds, marks = _rounds(recording), marks_version(recording.collection)
+    rounds, marks = recording.rounds, marks_version(recording.collection)
     why = why_no_map(rounds)
     choice = None if why else _choice(request, recording.run, turns_of(rounds), layers_of(rounds))
     report(Progress("Judging the answers, and finding why they failed", 1, 3, "step"))
@@ -101,18 +99,13 @@ def _choice(
 
 
 @lru_cache(maxsize=4)
-def _rounds(recording: Recording) -> list[RecordedRound]:
-    return mapped_rounds(recording.study)
-
-
-@lru_cache(maxsize=4)
 def _rows(recording: Recording, marks: int) -> list[Row]:
-    return failure_rows(recording.study, _rounds(recording))
+    return failure_rows(recording.study, recording.rounds)
 
 
 @lru_cache(maxsize=4)
 def _study_table(recording: Recording, marks: int) -> dict[str, Any]:
-    study, run, rounds = recording.study, recording.run, _rounds(recording)
+    study, run, rounds = recording.study, recording.run, recording.rounds
     return _table(
         _rows(recording, marks),
         run if run in (LOGGED, PLANTED) else "run",
@@ -152,7 +145,7 @@ def _trust(row: Row) -> tuple[bool, bool, float]:
 def _study_map(
     recording: Recording, marks: int, turn: Turn, layer: int, projection: str
 ) -> dict[str, Any]:
-    study, rounds, questions = recording.study, _rounds(recording), recording.questions
+    study, rounds, questions = recording.study, recording.rounds, recording.questions
     failure_map = study_map(study, rounds, layer, projection, turn)
     drawn = DrawnMap.of(failure_map, projection, rounds, questions)
     # Enough of each state for the browser to find a selection's typical questions by itself.
@@ -177,6 +170,7 @@ def _map(drawn: DrawnMap, rows: Sequence[Row]) -> dict[str, Any]:
         "regions": [asdict(it) for it in regions(points, [rows[row] for row in drawn.rows])],
         "trustworthiness": asdict(drawn.trustworthiness),
         "separates": what_separates(drawn.purity),
+        "among_failures": among_failures(drawn.evidence_among_failures),
     }
 
 

@@ -297,9 +297,11 @@ def _asks(trace: Trace, question: Question, collection: str) -> bool:
 
 def _with_states_of(trace: Trace, other: Trace) -> Trace:
     """A study may store states for one run only; the rounds that others share with it have them."""
-    states = {(round_.prompt, round_.text): round_.states for round_ in other.rounds}
+    shared = {(round_.prompt, round_.text): round_ for round_ in other.rounds}
     rounds = (
-        replace(it, states=states.get((it.prompt, it.text))) if it.states is None else it
+        replace(it, states=same.states, check_states=same.check_states)
+        if (same := shared.get((it.prompt, it.text)))
+        else it
         for it in trace.rounds
     )
     return replace(trace, rounds=tuple(rounds))

@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from markupsafe import Markup
 
-from skillrag.analysis.maps.failure_table import why_unrouted
+from skillrag.analysis.maps.failure_table import ACCEPTED, why_unrouted
 from skillrag.diagnosis.export import exported
 from skillrag.errors import SkillRagError
 from skillrag.study.marks import marks_of
+from skillrag.ui.display.map_data import ACCEPTED_STYLE
 from skillrag.ui.display.palette import skill_style
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
@@ -51,7 +52,7 @@ def _drawing(view: ComparisonView) -> dict[str, Any] | None:
     """The map's points and the paths over them, in the picture's own coordinates."""
     if (failure_map := view.comparison.recording.map) is None:
         return None
-    low, span = failure_map.coordinates.min(0), np.ptp(failure_map.coordinates, axis=0)
+    low, span = failure_map.points.min(0), np.ptp(failure_map.points, axis=0)
 
     def placed(x: float, y: float) -> dict[str, float]:
         across, up = (np.array([x, y]) - low) / np.maximum(span, 1e-9)
@@ -59,11 +60,12 @@ def _drawing(view: ComparisonView) -> dict[str, Any] | None:
         return {"x": round(float(at[0]), 1), "y": round(float(at[1]), 1)}
 
     groups: dict[str, dict[str, Any]] = {}
-    for failure, (x, y) in zip(failure_map.failures, failure_map.coordinates, strict=True):
-        routed = failure.round.routed
-        name = routed or why_unrouted(failure.trace)
-        group = groups.setdefault(name, {"style": skill_style(routed), "at": []})
-        group["at"].append(placed(x, y))
+    for each, (x, y) in zip(failure_map.rounds, failure_map.points, strict=True):
+        routed = each.round.routed
+        name, style = routed or why_unrouted(each.trace), skill_style(routed)
+        if each.accepted and not routed:
+            name, style = ACCEPTED, ACCEPTED_STYLE
+        groups.setdefault(name, {"style": style, "at": []})["at"].append(placed(x, y))
     paths = [
         [point | placed(point["x"], point["y"]) for point in each["path"]]
         for each in view.paths()["paths"]

@@ -37,10 +37,12 @@ class Neighbours:
 def neighbours_of(comparison: RunComparison, column: RunColumn, index: int) -> Neighbours | None:
     """One failure for each of the nearest other questions."""
     failure_map, round_ = comparison.map_for(column), column.timeline.rounds[index]
-    if not failure_map or round_.states is None or round_.closed_book or round_.verdict.passed:
+    if not failure_map or round_.closed_book or round_.verdict.passed:
+        return None
+    if (states := failure_map.states_of(round_)) is None:
         return None
     nearest: dict[str, Neighbour] = {}
-    for failure in failure_map.nearest(round_.states, len(failure_map.failures)):
+    for failure in failure_map.nearest(states, len(failure_map.failures)):
         id_ = failure.trace.id
         if id_ != comparison.question.id and id_ not in nearest:
             fixed_by = comparison.recording.fixed_by(id_)
