@@ -28,6 +28,7 @@ from skillrag.errors import SkillRagError
 from skillrag.storage.home import STARTER, move_into_place, replacing, scratch_for
 from skillrag.study.packed_states import pack_states, states_path
 from skillrag.study.panel_runs import INVENTED_NOTE, PANELS, hard_questions
+from skillrag.study.router_choices import CHOICES_NOTE
 from skillrag.study.store import Study, study_path
 from skillrag.trace import Trace
 
@@ -49,11 +50,17 @@ def copy_study(source: Study, path: Path, runs: Collection[tuple[str, str]]) -> 
         copy.begin(source.setup, source.questions())
         for question_id, run in filter(wanted.__contains__, source.finished()):
             copy.add(run, source.trace(question_id, run))
-        if invented := source.note(INVENTED_NOTE):
-            copy.set_note(INVENTED_NOTE, invented)
+        copy_notes(source, copy)
         if stated:
             move_into_place(states_path(scratch), states_path(path))
         move_into_place(scratch, path)
+
+
+def copy_notes(source: Study, copy: Study) -> None:
+    """Those that hold the model's work."""
+    for name in (INVENTED_NOTE, CHOICES_NOTE):
+        if note := source.note(name):
+            copy.set_note(name, (copy.note(name) or {}) | note)
 
 
 def refresh_analysis(path: Path) -> None:

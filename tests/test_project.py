@@ -111,7 +111,7 @@ def test_the_benchmarks_ran_with_the_shipped_gate_of_the_model_that_the_results_
     report, page = benchmark_report(), (ROOT / "docs" / "results.md").read_text("utf-8")
     card = shipped_calibrations()[report.model].card
     assert report.setup["calibration"] == card_digest(card)
-    assert report.setup["answer_prompt"] == card.fingerprint.answer_prompt
+    assert report.setup["answer prompt"] == card.fingerprint.answer_prompt
     assert ("These figures are SmolLM2-1.7B's" in page) == (report.model == SMOLLM2)
 
 

@@ -88,7 +88,7 @@ def add_parts(
         name = f"{experiment.name}-{uuid.uuid4().hex[:6]}"
         with progress_bar() as report:
             given = (experiment.collection, methods, experiment.settings, in_full, report, stopped)
-            study = run_study(runtime, name, left, *given)
+            study = run_study(runtime, name, left, *given, other_routers=False)
         if (part := measure_part(experiment.name, study, runs, in_full)).questions:
             write_part(part, folder)
         for question, error in study.errors().items():

@@ -13,12 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from scripts.in_parts import parts_parser, stop_after
-from scripts.ship import copy_study, ship_study
+from scripts.ship import copy_notes, copy_study, ship_study
 from skillrag.calibration.starter_study import record_starter
 from skillrag.errors import SkillRagError
 from skillrag.loop.runtime import Runtime
 from skillrag.storage.home import STARTER
-from skillrag.study.panel_runs import INVENTED_NOTE
 from skillrag.study.store import Study, study_path
 from skillrag.tasks import progress_bar
 
@@ -48,8 +47,7 @@ def _take_up(part: Study, study: Study) -> set[tuple[str, str]]:
     for question_id, run in part.finished():
         if (question_id, run) not in held:
             study.add(run, part.trace(question_id, run, states=True))
-    if invented := part.note(INVENTED_NOTE):
-        study.set_note(INVENTED_NOTE, invented)
+    copy_notes(part, study)
     return set(part.finished())
 
 

@@ -12,6 +12,7 @@ from skillrag.grading.verdicts import JUDGE
 from skillrag.storage.home import checked_name, replacing
 from skillrag.storage.identity import digest, identifying
 from skillrag.study.marks import marked_questions_of
+from skillrag.study.router_choices import CHOICES_NOTE
 from skillrag.study.store import Study, cache_folder
 
 ANALYSIS = 5
@@ -56,4 +57,4 @@ def study_version(study: Study) -> str:
     released = "id question answers support kind source wrong_answers"
     questions = [identifying(each, released) for each in marked_questions_of(study)]
     parts = study.setup.to_dict(), study.finished(), study.revision(), questions
-    return digest(ANALYSIS, JUDGE, *parts)
+    return digest(ANALYSIS, JUDGE, *parts, *filter(None, [study.note(CHOICES_NOTE)]))

@@ -11,6 +11,7 @@ from skillrag.loop.events import Finished
 from skillrag.loop.methods import METHODS
 from skillrag.loop.pipeline import Pipeline
 from skillrag.loop.program import Program
+from skillrag.loop.routers import PromptRouter, Router
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.solve import solve
 from skillrag.model.choice import SMOLLM2, SMOLLM3
@@ -27,6 +28,7 @@ from skillrag.study.panel_runs import (
     invent_skills,
     invented_pipeline,
 )
+from skillrag.study.router_choices import CHOICES_NOTE, asking_routers
 from skillrag.study.setup import Setup
 from skillrag.study.store import Study, study_path
 from skillrag.tasks import Progress, Report, silent
@@ -62,7 +64,9 @@ def run_study(
     report: Report = silent,
     stopped: Callable[[], bool] = lambda: False,
     panels: bool = False,
+    other_routers: bool = True,
 ) -> Study:
+    """With `try_skills`, the `other_routers` are also asked what they would have chosen."""
     check_new_name(name)
     for method in methods:
         check_choice("method", method, METHODS)
@@ -88,6 +92,8 @@ def run_study(
         study.clear_errors()
         runner = _Runner(study, runtime.model, report, stopped)
         runner.run(f"Study {name}", sorted(questions, key=lambda it: it.id in failed), pipelines)
+        if try_skills and other_routers and not stopped():
+            _ask_routers(runner, pipeline, runtime.trained_router)
         if panels and not stopped():
             _run_panels(runner, pipeline, questions)
     return study
@@ -138,6 +144,21 @@ def _each_run(
     text = checked_question(question.question)
     for run in runs:
         yield from solve(pipelines[run], text, run if run in METHODS else "skill", question.id)
+
+
+def _ask_routers(runner: _Runner, pipeline: Pipeline, trained: Router) -> None:
+    study, routers = runner.study, {"prompt": PromptRouter(), "trained": trained}
+    noted = study.note(CHOICES_NOTE) or {}
+    if not (programs := list(asking_routers(study, pipeline, routers, noted))):
+        return
+
+    def show(done: int) -> None:
+        runner.report(Progress("Asking the other routers", done, len(programs), "question"))
+
+    for question, event in run_batch(runner.model, programs, runner.stopped, show):
+        if isinstance(event, Exception):
+            study.add_error(question.id, one_line(event))
+    study.set_note(CHOICES_NOTE, noted)
 
 
 def _run_panels(runner: _Runner, pipeline: Pipeline, questions: Sequence[Question]) -> None:

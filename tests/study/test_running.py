@@ -16,6 +16,7 @@ from skillrag.analysis.routing import study_routing
 from skillrag.errors import SkillRagError
 from skillrag.loop.methods import METHODS
 from skillrag.settings import Settings
+from skillrag.study.router_choices import CHOICES_NOTE
 from skillrag.study.running import run_study
 from skillrag.study.store import Study, study_path
 from skillrag.trace import Question
@@ -178,6 +179,7 @@ def test_tries_give_the_best_routing_and_the_routers_regret():
     say = script(knows("Tromso", "Tromso"), ["rewrite"], rewrite="tariff", focus="x\nMissing: Oda")
     stored, _ = study(say, tries=True, rounds=2)
     results = study_routing(stored, QUESTIONS)
+    assert results.fixed.pop("trained router").n == len(QUESTIONS)
     assert {name: estimate.value for name, estimate in results.fixed.items()} == {
         "prompt router": 0,
         "at random": pytest.approx(1 / 3),
@@ -187,6 +189,17 @@ def test_tries_give_the_best_routing_and_the_routers_regret():
         "best possible": 1,
     }
     assert (results.regret["prompt"].value, results.regret["prompt"].n) == (1, len(QUESTIONS))
+
+
+def test_tries_also_score_the_router_that_did_not_run_and_charge_no_run_for_it():
+    say = script(knows("Tromso", "Tromso"), ["focus"], rewrite="tariff", focus="x\nMissing: Oda")
+    stored, _ = study(say, tries=True, rounds=2, router="trained")
+    assert study_report(stored)["routing"]["fixed"]["prompt router"]["value"] == 1
+    routings = [it.routing for trace in stored.traces("skill") for it in trace.rounds if it.routing]
+    assert {(it.router, it.prompt_choice) for it in routings} == {("trained", None)}
+
+    stored.set_note(CHOICES_NOTE, dict(list(stored.note(CHOICES_NOTE).items())[1:]))
+    assert list(study_report(stored)["routing"]["regret"]) == ["trained"]
 
 
 def run_panels(names):

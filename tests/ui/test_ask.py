@@ -10,6 +10,7 @@ from skillrag.analysis.benchmarks import benchmark_report
 from skillrag.corpus.store import index
 from skillrag.datasets import starter
 from skillrag.errors import SkillRagError
+from skillrag.loop.calibration import shipped_calibrations
 from skillrag.loop.runtime import Runtime
 from skillrag.loop.skills import SKILLS
 from skillrag.tasks import Progress
@@ -61,7 +62,9 @@ def test_recordings_play_and_open_while_the_model_still_downloads(open_app):
     page.locator("#examples button", has_text="rewrite").click()
     expect(page.locator("#run .sr-run[data-state=running]")).to_contain_text("Recorded")
     expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("chose ●rewrite")
-    page.wait_for_function(f"{PATH} == {len(recording.examples()['rewrite'].rounds)}")
+    # The attempt from memory has no passages to check, and so no place.
+    page.wait_for_function(f"{PATH} == {len(recording.examples()['rewrite'].rounds) - 1}")
+    expect(page.locator("#map-column .legend")).to_contain_text("accepted")
 
     page.locator("#map-column .sr-map").scroll_into_view_if_needed()
     box = page.locator("#map-column .sr-map .trace").nth(3).locator(".point").first.bounding_box()
@@ -88,15 +91,21 @@ def test_live_rounds_join_the_map_of_the_same_model(open_app):
     model.info = failure.trace.fingerprint.model
     page = open_app(lambda *_: Runtime(model, ""))
     expect(page.locator("#status")).to_have_text("Ready: SmolLM3-3B")
+    ask(page, "Which kettle is the quietest?")
+    expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
+    page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count() - 1} && {PATH}")
+
+
+def test_the_gate_that_ran_the_benchmarks_is_shown_with_its_test_figures(open_app):
+    model = ScriptedModel(script(knows("never", "")))
+    model.info = shipped_calibrations()[benchmark_report().model].card.fingerprint.model
+    page = open_app(lambda *_: Runtime(model, ""))
     click(page, "Settings and model")
     tested = benchmark_report().rows["in_domain"].gate["after"]["auroc"]
     expect(page.locator("#gate-tested tr").nth(1).locator("td").nth(2)).to_have_text(
         f"{tested.value:.2f} {tested.low:.2f}–{tested.high:.2f} ({tested.n} questions)"
     )
     expect(page.locator("#gate-trained")).to_be_hidden()
-    ask(page, "Which kettle is the quietest?")
-    expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
-    page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count()}")
 
 
 def test_stop_bad_input_and_hostile_text(open_app):

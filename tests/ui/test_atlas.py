@@ -292,14 +292,14 @@ def test_the_starters_analysis_states_each_n_and_starts_as_recorded(open_app):
     answering = numbers["methods"]["skill"]["intervals"]["accuracy_when_answering"]
     cell = page.locator("td[data-column=accuracy_when_answering]").last
     expect(cell).to_contain_text(f"n = {answering['n']}")
-    for gate, threshold in {"Before retrieval": "0.85", "After retrieval": "0.55"}.items():
+    for gate, threshold in {"Before retrieval": "0.80", "After retrieval": "0.65"}.items():
         page.get_by_role("button", name=gate).click()
         expect(page.locator(".an-slider output")).to_have_text(threshold)
         expect(page.locator(".an-threshold dd b").nth(1)).to_have_text(
             f"{100 * answering['value']:.1f}"
         )
 
-    expect(page.locator("[data-panel=C] .an-apart")).to_contain_text("35 of 39 rightly declined")
+    expect(page.locator("[data-panel=C] .an-apart")).to_contain_text("37 of 39 rightly declined")
     markers = page.locator("[data-panel=C] .an-chart").evaluate(
         "chart => chart.data.filter(it => it.x.length).map(it => [it.name, it.marker.symbol])"
     )
@@ -415,7 +415,7 @@ def test_a_figure_that_rounds_to_zero_has_no_sign():
     [
         ("../up", {}, "cannot name a study"),
         ("starter", {"layer": 999}, "no states from layer 999"),
-        ("starter", {"turn": "check"}, "Unknown kind of states"),
+        ("starter", {"turn": "dream"}, "Unknown kind of states"),
         ("starter", {"projection": "../x"}, "Unknown projection"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from skillrag.corpus.store import open_collection
-from skillrag.loop.prompts import v1
+from skillrag.loop.prompts import v2
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
 from skillrag.study.logs.observing import observe_study
@@ -36,7 +36,7 @@ def lookalike(failed, say):
         def _reply(self, request):
             return replace(super()._reply(request), states=failed.rounds[1].states)
 
-    runtime = Runtime(Lookalike(say), "It is scripted.", versions=[v1.PROMPTS])
+    runtime = Runtime(Lookalike(say), "It is scripted.", versions=[v2.PROMPTS])
     runtime.fingerprint = failed.fingerprint
     return runtime
 
@@ -54,7 +54,8 @@ def expect_finished(page, count):
 
 
 def expect_paths(page, *columns):
-    rounds = ",".join(str(column.locator(".sr-round").count()) for column in columns)
+    placed = (it.locator(".sr-round", has_not_text="Answer from memory") for it in columns)
+    rounds = ",".join(str(it.count()) for it in placed)
     page.wait_for_function(f"{PATHS} == '{rounds}'")
 
 
@@ -156,7 +157,8 @@ def test_a_fork_streams_stops_stands_beside_its_original_and_exports(open_app, f
     saved.on("request", lambda request: requests.append(request.url))
     saved.set_content((tmp_path / "saved.html").read_text(encoding="utf-8"))
     expect(saved.locator(".sr-answer").last).to_have_text("pinned")
-    expect(saved.locator(".sr-drawing circle")).to_have_count(len(failed.rounds) + 2)
+    # Both runs but for their attempts from memory: the fork has one round left.
+    expect(saved.locator(".sr-drawing circle")).to_have_count(len(failed.rounds[1:]) + 1)
     assert (requests, saved.locator("script").count()) == ([], 0)
 
 
