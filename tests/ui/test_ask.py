@@ -45,6 +45,7 @@ def test_a_real_model_answers_step_by_step(open_app, small_runtime):
     expect(page.locator(".sr-passage").first).to_contain_text("Satoshi Kon")
     expect(page.locator("#map-column")).to_contain_text("Live runs are not placed on this map")
     page.wait_for_function(f"{PATH} == 0")
+    expect(page.locator("#similar summary")).to_have_count(0)
 
 
 def test_recordings_play_and_open_while_the_model_still_downloads(open_app):
@@ -94,6 +95,9 @@ def test_live_rounds_join_the_map_of_the_same_model(open_app):
     ask(page, "Which kettle is the quietest?")
     expect(page.locator("#run .sr-run[data-state=finished]")).to_contain_text("quietest")
     page.wait_for_function(f"{PATH} == {page.locator('#run .sr-round').count() - 1} && {PATH}")
+    page.locator("#similar summary", has_text="Of the 5 recorded failures most like round").click()
+    expect(page.locator("#similar li")).to_have_count(5)
+    expect(page.locator("#similar")).to_contain_text("following them fixed")
 
 
 def test_the_gate_that_ran_the_benchmarks_is_shown_with_its_test_figures(open_app):

@@ -29,6 +29,7 @@ from skillrag.ui.shared.model_panel import ModelPanel
 from skillrag.ui.shared.plotting import map_caption, map_component
 from skillrag.ui.shared.recordings import open_recording
 from skillrag.ui.shared.settings_form import SettingsForm
+from skillrag.ui.shared.similar_failures import similar_failures_html
 from skillrag.ui.tabs.ask.playback import replayed
 from skillrag.ui.tabs.ask.state import AskState, LiveQuestion, RecordedRun
 
@@ -88,7 +89,7 @@ class AskTab:
         caption = self._add_stage(AskState(opening))
 
         inputs = {state, self._question, *self._form.inputs}
-        outputs = [self._run, self._map, self._run_live, self._inspect, self._back]
+        outputs = [self._run, self._map, self._similar, self._run_live, self._inspect, self._back]
         gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **ACTION)
         self._run_live.click(self._ask_recorded, inputs, outputs, **ACTION)
         self._back.click(self._show_live, state, outputs, **ACTION)
@@ -101,7 +102,7 @@ class AskTab:
         context.on_load(self._resume, [state], resumed)
         resumed.change(self._follow_live, state, outputs, **ACTION)
         latest: dict[str, Any] = ACTION | {"trigger_mode": "always_last"}
-        study.change(self._show_map, [state, study], [self._map, caption], **latest)
+        study.change(self._show_map, [state, study], [self._map, self._similar, caption], **latest)
         model_state.change(self._caption, state, caption, **ACTION)
         self._inspect.click(_inspect, state, context.opened, **ACTION)
         chosen = self._form.collection
@@ -126,6 +127,9 @@ class AskTab:
                 self._run = bridge.component(shown, script, elem_id="run", follows="all")
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
                 self._map = map_component(opening.shown.map, _path(opening), elem_id="ask-map")
+                self._similar = gr.HTML(
+                    _similar(opening), apply_default_css=False, elem_id="similar"
+                )
                 return gr.HTML(self._caption(opening), apply_default_css=False)
 
     def _ask(self, values: _Values) -> Iterator[_Values]:
@@ -214,6 +218,7 @@ class AskTab:
             self._inspect: gr.update(visible=bool(timeline.trace)),
             self._back: _back_button(state),
             self._map: _path(state),
+            self._similar: _similar(state),
             self._run: timeline.html(),
         }
 
@@ -234,9 +239,8 @@ class AskTab:
     def _show_map(self, state: AskState, study: str) -> Any:
         with refusing(self._access):
             state.recording = open_recording(self._access.study(study).name)
-        return gr.update(value=_path(state), groups=point_groups(state.shown.map)), self._caption(
-            state
-        )
+        drawn = gr.update(value=_path(state), groups=point_groups(state.shown.map))
+        return drawn, _similar(state), self._caption(state)
 
     def _caption(self, state: AskState) -> str:
         return map_caption(state.shown, self._service)
@@ -256,6 +260,13 @@ def _placeholder(collection: str) -> str:
 def _path(state: AskState) -> dict[str, Any]:
     run = state.run
     return run.timeline.path(state.shown.map_for(run.fingerprint) if run.fingerprint else None)
+
+
+def _similar(state: AskState) -> str:
+    run = state.run
+    if not (run.fingerprint and state.shown.map_for(run.fingerprint)):
+        return ""
+    return similar_failures_html(state.shown, run.timeline.question, run.timeline.rounds)
 
 
 def _back_button(state: AskState) -> Any:
