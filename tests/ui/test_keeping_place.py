@@ -61,8 +61,8 @@ def test_back_returns_to_the_trajectory_before_and_then_to_the_atlas_selection(o
     page.get_by_role("button", name="Open trajectory").click()
     expect(title).to_contain_text(re.compile("kettle", re.IGNORECASE))
     first = title.inner_text()
-    page.locator(".sr-similar summary").first.click()
-    page.locator(".sr-similar .sr-link").first.click()
+    page.locator("#columns .sr-similar summary").first.click()
+    page.locator("#columns .sr-similar .sr-link").first.click()
     expect(title).not_to_have_text(first)
     second = title.inner_text()
 
