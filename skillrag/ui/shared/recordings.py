@@ -14,6 +14,7 @@ from skillrag.errors import SkillRagError
 from skillrag.grading.verdicts import ended_right, judge
 from skillrag.loop.skills import SKILLS
 from skillrag.storage.home import home
+from skillrag.study.forced_skills import FORCED_RUNS
 from skillrag.study.marks import marked_questions_of, marks_version
 from skillrag.study.store import Study
 from skillrag.trace import Fingerprint, Question, Trace
@@ -80,7 +81,7 @@ class Recording:
         retried = {trace.id: trace.answer for trace in self.study.traces("probing")}
         rank = partial(self._rank, retried)
         best = {name: min(found, key=rank) for name, found in candidates.items() if found}
-        repairs = [name for name in best if name in SKILLS and SKILLS[name].repair]
+        repairs = [name for name in best if name in FORCED_RUNS.values()]
         first = sorted(repairs, key=lambda name: rank(best[name]))[:1]
         return {name: best[name] for name in (*first, *best)}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.storage.home import STARTER
 from skillrag.trace import Fingerprint, Trace
 from skillrag.ui.display.timeline import Timeline
@@ -52,3 +53,8 @@ class AskState:
         """The study whose map is on show, as it was when it was drawn."""
         self.recording = self.recording or open_recording(STARTER)
         return self.recording
+
+    @property
+    def map_for_run(self) -> FailureMap | None:
+        """The map on show, if the run's states belong on it."""
+        return self.shown.map_for(self.run.fingerprint) if self.run.fingerprint else None

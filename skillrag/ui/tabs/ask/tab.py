@@ -258,15 +258,14 @@ def _placeholder(collection: str) -> str:
 
 
 def _path(state: AskState) -> dict[str, Any]:
-    run = state.run
-    return run.timeline.path(state.shown.map_for(run.fingerprint) if run.fingerprint else None)
+    return state.run.timeline.path(state.map_for_run)
 
 
 def _similar(state: AskState) -> str:
-    run = state.run
-    if not (run.fingerprint and state.shown.map_for(run.fingerprint)):
+    if state.map_for_run is None:
         return ""
-    return similar_failures_html(state.shown, run.timeline.question, run.timeline.rounds)
+    timeline = state.run.timeline
+    return similar_failures_html(state.shown, timeline.question, timeline.rounds)
 
 
 def _back_button(state: AskState) -> Any:
