@@ -28,10 +28,10 @@ def test_the_map_keeps_planted_islands_apart_and_places_a_new_state_in_its_own(p
         new = state(island)
         distances = np.linalg.norm(failure_map.coordinates - failure_map.place(new), axis=1)
         assert set(np.argsort(distances)[:15] % 2) == {island}
-        assert [each.trace.id % 2 for each in failure_map.nearest(new, 8)] == [island] * 8
+        assert set(np.argsort(failure_map.distances(new))[:8] % 2) == {island}
     own = failures[3].round.states
     assert failure_map.place(own) == pytest.approx(tuple(failure_map.coordinates[3]), abs=1e-3)
-    assert failure_map.nearest(own, 1) == [failures[3]]
+    assert np.argmin(failure_map.distances(own)) == 3
 
 
 def test_too_few_states_are_refused_and_identical_ones_stay_finite():

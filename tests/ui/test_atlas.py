@@ -30,7 +30,7 @@ from skillrag.ui.display.map_data import path_of, point_groups
 from skillrag.ui.display.rendering import _templates
 from skillrag.ui.server.access import Access
 from skillrag.ui.shared.recordings import open_recording
-from skillrag.ui.shared.similar_failures import similar_failures_html
+from skillrag.ui.shared.similar_failures import similar_failures_html, similar_failures_in
 from skillrag.ui.tabs.atlas import tab as atlas
 from skillrag.ui.tabs.atlas.view import atlas_view
 from tests import logs
@@ -432,16 +432,23 @@ def test_a_study_that_takes_a_deleted_ones_name_is_read_afresh():
     assert open_recording("s").questions["q7"].question == AWKWARD
 
 
+def fixed_by(study):
+    recording = open_recording(study)
+    similar, firsts = similar_failures_in(recording), reversed(recording.map.failures)
+    return {it.trace.id: similar.fixed_by(it) for it in firsts}
+
+
 def test_a_recording_knows_what_fixed_each_question():
-    planted_study("s", 5, runs=("skill", *FORCED_RUNS))
-    recording = open_recording("s")
-    assert [recording.fixed_by(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
+    planted_study("s", 15, runs=("skill", *FORCED_RUNS))
+    fixes = fixed_by("s")
+    assert [fixes.get(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
 
 
 def test_no_skill_is_credited_with_an_answer_that_was_right_already():
-    planted_study("s", 5, runs=("skill", *FORCED_RUNS))
+    planted_study("s", 15, runs=("skill", *FORCED_RUNS))
+    assert fixed_by("s")["q3"] == ()
     mark_answer("nowhere", "What is item 3?", "lead", True)
-    assert open_recording("s").fixed_by("q3") is None
+    assert fixed_by("s")["q3"] is None
 
 
 def test_a_method_without_a_router_is_not_said_to_have_run_out_of_rounds():

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from skillrag.analysis.maps.similar_failures import SimilarFailures
 from skillrag.corpus.store import index, open_collection
 from skillrag.errors import SkillRagError
 from skillrag.settings import Settings
@@ -23,7 +24,8 @@ from skillrag.tasks import Progress
 from skillrag.trace import Fork, Question, trace_from_json
 from skillrag.ui.display import timeline
 from skillrag.ui.server.model_service import ModelService
-from skillrag.ui.shared.recordings import Recording, open_recording
+from skillrag.ui.shared.recordings import open_recording
+from skillrag.ui.shared.similar_failures import similar_failures_html
 from skillrag.ui.tabs.trajectory import export
 from skillrag.ui.tabs.trajectory.comparison import MAX_COLUMNS, RunComparison
 from skillrag.ui.tabs.trajectory.forking import ForkPoint
@@ -250,19 +252,20 @@ def test_exports_hold_every_run_and_keep_text_as_text(service, comparison):
     assert page.css(".sr-answer")[1].text() == HOSTILE
 
 
-def test_neighbours_are_other_questions_nearest_first(monkeypatch):
+def test_a_trajectory_lists_the_similar_failures_that_ask_does(monkeypatch):
     recording = open_recording("starter")
     own = recording.map.failures[0]
     comparison = RunComparison.open(Link("starter", own.trace.id), ModelService())
     nearest = neighbours_of(comparison, comparison.columns[0], own.index).nearest
-    ranked = [each.trace.id for each in recording.map.nearest(own.round.check_states, 50)]
-    assert ranked[0] == own.trace.id
-    assert [each.question_id for each in nearest] == list(dict.fromkeys(ranked))[1:6]
+    on_ask = similar_failures_html(recording, own.trace.question, own.trace.rounds[: own.index + 1])
+    listed = [it.text(deep=False).strip() for it in LexborHTMLParser(on_ask).css("li")]
+    assert [each.question for each in nearest] == listed
+    assert len({*listed} - {own.trace.question}) == 5
     assert neighbours_of(comparison, comparison.columns[0], 0) is None
 
     ids = [each.question_id for each in nearest]
     fixes = dict(zip(ids, [("focus",), ("rewrite", "focus"), (), None, ()], strict=True))
-    monkeypatch.setattr(Recording, "fixed_by", lambda _, question_id: fixes.get(question_id))
+    monkeypatch.setattr(SimilarFailures, "fixed_by", lambda _, it: fixes.get(it.trace.id))
     summary = LexborHTMLParser(ComparisonView(comparison).columns()[0]).css_first(
         ".sr-similar summary"
     )

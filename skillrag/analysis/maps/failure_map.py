@@ -65,11 +65,6 @@ class FailureMap:
         """The kind that this map is made of. None if the round has none, and so no place."""
         return states_in(round_, self.turn)
 
-    def nearest(self, states: States, count: int) -> list[RecordedRound]:
-        """The recorded failures most like this state, nearest first, in the original space."""
-        rows = np.argsort(self.distances(states)[self._failed])[:count]
-        return [self.failures[row] for row in rows]
-
     def place(self, states: States) -> tuple[float, float]:
         """A point among the state's nearest recorded neighbours. The map itself never moves."""
         distances = self.distances(states)

@@ -4,9 +4,10 @@ import html
 import json
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from skillrag.analysis.maps.failure_map import FailureMap, RecordedRound
+from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.analysis.maps.failure_table import ACCEPTED, why_unrouted
 from skillrag.loop.skills import SKILLS
 from skillrag.trace import Round
@@ -15,35 +16,45 @@ from skillrag.ui.display.palette import NEUTRAL, PALE, Style, skill_style
 ACCEPTED_STYLE = Style(PALE.colour, "star", "★")
 
 
-def point_groups(failure_map: FailureMap | None) -> str:
-    """The recorded attempts as JSON: a group for each routed skill, and a faint one accepted.
+@dataclass(frozen=True)
+class PointGroup:
+    name: str
+    style: Style
+    rows: list[int]
+    """Positions among the map's rounds."""
 
-    Text, because Gradio copies every prop at each update of the page, and objects copy slowly.
-    """
+
+def groups_of(failure_map: FailureMap) -> list[PointGroup]:
+    """A group for each routed skill, even if empty, and one of the accepted attempts, if any."""
+    rounds, groups = list(enumerate(failure_map.rounds)), []
+    unrouted = why_unrouted(failure_map.rounds[0].trace)
+    for skill in [*SKILLS, None]:
+        rows = [row for row, it in rounds if not it.accepted and it.round.routed == skill]
+        groups.append(PointGroup(skill or unrouted, skill_style(skill), rows))
+    if accepted := [row for row, it in rounds if it.accepted]:
+        groups.append(PointGroup(ACCEPTED, ACCEPTED_STYLE, accepted))
+    return groups
+
+
+def point_groups(failure_map: FailureMap | None) -> str:
+    """As JSON text: Gradio copies every prop at each update, and objects copy slowly."""
     if failure_map is None:
         return "[]"
-    placed = list(zip(failure_map.rounds, failure_map.points.tolist(), strict=True))
-    failed = [(each, xy) for each, xy in placed if not each.accepted]
-    unrouted, groups = why_unrouted(failure_map.rounds[0].trace), []
-    for skill in [*SKILLS, None]:
-        members = [(failure, xy) for failure, xy in failed if failure.round.routed == skill]
-        groups.append(_group(skill or unrouted, skill_style(skill), members))
-    if accepted := [(each, xy) for each, xy in placed if each.accepted]:
-        groups.append(_group(ACCEPTED, ACCEPTED_STYLE, accepted) | {"faint": True})
-    return json.dumps(groups)
+    return json.dumps([_drawn(group, failure_map) for group in groups_of(failure_map)])
 
 
-def _group(
-    name: str, style: Style, members: Sequence[tuple[RecordedRound, list[float]]]
-) -> dict[str, Any]:
+def _drawn(group: PointGroup, failure_map: FailureMap) -> dict[str, Any]:
+    members = [failure_map.rounds[row] for row in group.rows]
+    x, y = failure_map.points[group.rows].T.tolist()
     return {
-        "name": f"{name} ({len(members)})",
-        "colour": style.colour,
-        "symbol": style.symbol,
-        "x": [x for _, (x, _) in members],
-        "y": [y for _, (_, y) in members],
-        "ids": [each.trace.id for each, _ in members],
-        "hover": [_hover(it.trace.question, it.index, it.round) for it, _ in members],
+        "name": f"{group.name} ({len(members)})",
+        "colour": group.style.colour,
+        "symbol": group.style.symbol,
+        "faint": group.name == ACCEPTED,
+        "x": x,
+        "y": y,
+        "ids": [it.trace.id for it in members],
+        "hover": [_hover(it.trace.question, it.index, it.round) for it in members],
     }
 
 

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
-from skillrag.analysis.fixability import Fix, study_fixes
 from skillrag.analysis.maps.failure_map import FailureMap, RecordedRound
 from skillrag.analysis.maps.projection import check_enough
 from skillrag.analysis.maps.study_maps import mapped_rounds, mapped_run, study_map, with_states
@@ -52,11 +51,6 @@ class Recording:
 
     def trace(self, question_id: str) -> Trace:
         return self.study.trace(question_id, self.run, states=True)
-
-    def fixed_by(self, question_id: str) -> tuple[str, ...] | None:
-        """The skills whose forced try mended a wrong answer; None if there is no such try."""
-        fix = _fixes(self, marks_version(self.collection)).get(question_id)
-        return fix.skills if fix and not fix.was_right else None
 
     def map_for(self, running: Fingerprint) -> FailureMap | None:
         """The map, if the running model's states can be placed on it."""
@@ -120,8 +114,3 @@ def _recording(name: str, folder: Path, contents: int) -> Recording:
 @lru_cache(maxsize=4)
 def _questions(recording: Recording, marks: int) -> dict[str, Question]:
     return {question.id: question for question in marked_questions_of(recording.study)}
-
-
-@lru_cache(maxsize=4)
-def _fixes(recording: Recording, marks: int) -> dict[str, Fix]:
-    return study_fixes(recording.study)

@@ -11,6 +11,10 @@ from skillrag.ui.display.rendering import render
 from skillrag.ui.shared.recordings import Recording
 
 
+def similar_failures_in(recording: Recording) -> SimilarFailures | None:
+    return _measured(recording, marks_version(recording.collection))[0]
+
+
 def similar_failures_html(recording: Recording, question: str, rounds: Sequence[Round]) -> str:
     """Empty until a round has failed. The rounds must be of the model that made the map."""
     similar, prediction = _measured(recording, marks_version(recording.collection))

@@ -7,12 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from markupsafe import Markup
 
-from skillrag.analysis.maps.failure_table import ACCEPTED, why_unrouted
 from skillrag.diagnosis.export import exported
 from skillrag.errors import SkillRagError
 from skillrag.study.marks import marks_of
-from skillrag.ui.display.map_data import ACCEPTED_STYLE
-from skillrag.ui.display.palette import skill_style
+from skillrag.ui.display.map_data import groups_of
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
 from skillrag.ui.tabs.trajectory.view import ComparisonView
@@ -59,13 +57,11 @@ def _drawing(view: ComparisonView) -> dict[str, Any] | None:
         at = _MARGIN + np.array([across, 1 - up]) * (_MAP_SIZE - 2 * _MARGIN)
         return {"x": round(float(at[0]), 1), "y": round(float(at[1]), 1)}
 
-    groups: dict[str, dict[str, Any]] = {}
-    for each, (x, y) in zip(failure_map.rounds, failure_map.points, strict=True):
-        routed = each.round.routed
-        name, style = routed or why_unrouted(each.trace), skill_style(routed)
-        if each.accepted and not routed:
-            name, style = ACCEPTED, ACCEPTED_STYLE
-        groups.setdefault(name, {"style": style, "at": []})["at"].append(placed(x, y))
+    groups = {
+        it.name: {"style": it.style, "at": [placed(x, y) for x, y in failure_map.points[it.rows]]}
+        for it in groups_of(failure_map)
+        if it.rows
+    }
     paths = [
         [point | placed(point["x"], point["y"]) for point in each["path"]]
         for each in view.paths()["paths"]
