@@ -26,7 +26,22 @@ def figures(parts: Mapping[str, Part]) -> dict[str, Figures]:
             questions = {f"{name}/{it.id}": it for name in names for it in parts[name].questions}
             kinds = (_answers, _gate, _evidence, _routing)
             found[title] = {name: it for kind in kinds for name, it in kind(questions)}
+    for name, part in parts.items():
+        if (benchmark := name.partition("-")[0]) != name and benchmark in parts:
+            found[name] |= _against_bm25(part, parts[benchmark])
     return found
+
+
+def _against_bm25(better: Part, bm25: Part) -> Figures:
+    """ACC, paired on the questions that ran with both retrievers."""
+    usual = {it.id: it.outcomes for it in bm25.questions}
+    pairs = [(it.outcomes, usual[it.id]) for it in better.questions if it.id in usual]
+    return {
+        f"{ours} - {theirs} with BM25: ACC": intervals.difference(
+            [a[ours]["acc"] - b[theirs]["acc"] for a, b in pairs]
+        )
+        for ours, theirs in (("single", "single"), ("single", "skill"), ("skill", "skill"))
+    }
 
 
 def _answers(questions: _Questions) -> Iterator[tuple[str, Estimate | None]]:

@@ -80,6 +80,23 @@ def test_parts_give_the_figures_of_their_study(tmp_path):
     assert found["router - best fixed skill"].value == pytest.approx(0.75 - 0.25)
 
 
+def test_another_retriever_is_compared_with_bm25_on_the_questions_that_both_ran():
+    def part(name, single, skill):
+        whole = measure_part(name, planted_study(name, len(single)), ("single", "skill"), False)
+        for it, first, second in zip(whole.questions, single, skill, strict=True):
+            it.outcomes["single"]["acc"], it.outcomes["skill"]["acc"] = first, second
+        return whole
+
+    bm25 = part("nq", [0, 0, 0, 1, 1, 1], [0, 1, 1, 1, 0, 0])
+    found = figures({"nq": bm25, "nq-hybrid": part("nq-hybrid", [1, 1, 0, 0], [1, 1, 1, 1])})
+    gaps = {name: (it.value, it.n) for name, it in found["nq-hybrid"].items() if "BM25" in name}
+    assert gaps == {
+        "single - single with BM25: ACC": (0.25, 4),
+        "single - skill with BM25: ACC": (-0.25, 4),
+        "skill - skill with BM25: ACC": (0.25, 4),
+    }
+
+
 def test_parts_give_the_separability_and_purity_of_their_study(tmp_path, monkeypatch):
     monkeypatch.setattr(shipped, "FOLDER", tmp_path)
     study = checked_study("nq")
