@@ -8,7 +8,7 @@ import pytest
 from skillrag.analysis.fixability import study_fixes
 from skillrag.analysis.maps.failure_table import failure_rows
 from skillrag.analysis.maps.purity import purity, what_separates
-from skillrag.analysis.maps.regions import regions
+from skillrag.analysis.maps.regions import evidence_regions, regions
 from skillrag.analysis.maps.similar_failures import SimilarFailures
 from skillrag.analysis.maps.study_maps import mapped_layer, study_map
 from skillrag.analysis.report import study_report
@@ -116,6 +116,15 @@ def test_a_region_is_named_only_by_what_holds_for_most_of_it():
     }
     guessed = [replace(row, evidence="not known", observed_evidence="partial") for row in rows]
     assert regions(points, guessed)[0].facts[0] == "evidence looks partial in 100%"
+
+
+def test_on_the_small_map_parts_with_the_same_evidence_share_one_name():
+    points = np.repeat([[0.0, 0.0], [9.0, 0.0], [18.0, 0.0], [27.0, 0.0], [9.0, 40.0]], 20, axis=0)
+    evidence = ["missing"] * 60 + ["missing", "complete"] * 10 + ["not known"] * 20
+    assert sorted((it.x, it.y, it.facts) for it in evidence_regions(points, evidence)) == [
+        (9, 0, ["evidence mostly missing"]),
+        (27, 0, ["evidence mixed"]),
+    ]
 
 
 @pytest.mark.parametrize(("gap", "helps"), [(3, True), (0, False)])

@@ -231,6 +231,8 @@ def test_a_run_plays_in_view_beside_the_map(open_app, width, height):
     page.locator("#examples button", has_text="exit").click()
     expect(page.locator("#run [data-outcome=abstained]")).to_be_in_viewport(ratio=0.98)
     expect(whole_map).to_be_in_viewport(ratio=0.98)
+    for name in ("evidence mostly missing", "evidence mostly complete"):
+        expect(whole_map.get_by_text(name)).to_be_in_viewport(ratio=0.98)
 
     card = page.locator("#run .sr-card").nth(1)
     card.locator("h3").click()

@@ -4,7 +4,7 @@ The parts are found from the points' places alone. Labels only name them afterwa
 """
 
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -32,22 +32,39 @@ class Region:
 
 def regions(points: Points, rows: Sequence[Row]) -> list[Region]:
     """One about which nothing is known is left out."""
-    count = int(np.clip(np.sqrt(len(rows)) / 2, 2, _MOST_REGIONS))
-    with warnings.catch_warnings(action="ignore"):
-        parts = KMeans(count, n_init=5, random_state=0).fit(points)
     found = []
-    for part, centre in enumerate(parts.cluster_centers_):
-        members = np.flatnonzero(parts.labels_ == part)
-        inside = [rows[member] for member in members.tolist()]
+    for members in _parts(points):
+        inside = [rows[member] for member in members]
         evidence, source = _evidence(inside), _source(inside, rows)
         # Two lines at most, or the names would hide the points.
         leading = source if source and (not evidence or evidence.endswith(_MIXED)) else evidence
         facts = [leading, _fix(inside) or _ending(inside)]
         if any(facts):
-            # The centre of a scattered part may be empty, so the name goes on its nearest point.
-            x, y = min(points[members].tolist(), key=lambda it: np.hypot(*(it - centre)))
-            found.append(Region(x, y, [fact for fact in facts if fact]))
+            found.append(_region(points[members], [fact for fact in facts if fact]))
     return found
+
+
+def evidence_regions(points: Points, evidence: Sequence[str]) -> list[Region]:
+    """For a small map: the same parts, with one name for all that share a state of evidence."""
+    merged: defaultdict[str, list[int]] = defaultdict(list)
+    for members in _parts(points):
+        state, share = _commonest(evidence[member] for member in members)
+        if state:
+            merged[f"mostly {state}" if share >= _MOST else _MIXED] += members
+    return [_region(points[members], [f"evidence {name}"]) for name, members in merged.items()]
+
+
+def _parts(points: Points) -> list[list[int]]:
+    count = int(np.clip(np.sqrt(len(points)) / 2, 2, _MOST_REGIONS))
+    with warnings.catch_warnings(action="ignore"):
+        labels = KMeans(count, n_init=5, random_state=0).fit_predict(points)
+    return [np.flatnonzero(labels == part).tolist() for part in np.unique(labels)]
+
+
+def _region(points: Points, facts: list[str]) -> Region:
+    # The centre of a scattered part may be empty, so the name goes on its nearest point.
+    x, y = points[np.argmin(np.linalg.norm(points - points.mean(0), axis=1))].tolist()
+    return Region(x, y, facts)
 
 
 def _commonest(values: Iterable[str]) -> tuple[str, float]:

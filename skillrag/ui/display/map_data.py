@@ -3,14 +3,15 @@
 import html
 import json
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from skillrag.analysis.maps.failure_map import FailureMap
-from skillrag.analysis.maps.failure_table import ACCEPTED, why_unrouted
+from skillrag.analysis.maps.failure_table import ACCEPTED, EVIDENCE, why_unrouted
+from skillrag.analysis.maps.regions import evidence_regions
 from skillrag.loop.skills import SKILLS
-from skillrag.trace import Round
+from skillrag.trace import Question, Round
 from skillrag.ui.display.palette import NEUTRAL, PALE, Style, skill_style
 
 ACCEPTED_STYLE = Style(PALE.colour, "star", "★")
@@ -56,6 +57,16 @@ def _drawn(group: PointGroup, failure_map: FailureMap) -> dict[str, Any]:
         "ids": [it.trace.id for it in members],
         "hover": [_hover(it.trace.question, it.index, it.round) for it in members],
     }
+
+
+def region_names(failure_map: FailureMap | None, questions: Mapping[str, Question]) -> str:
+    """As JSON text. There are none where the questions list no support."""
+    if failure_map is None:
+        return "[]"
+    evidence = [
+        EVIDENCE[questions[it.trace.id].evidence_in(it.round.passages)] for it in failure_map.rounds
+    ]
+    return json.dumps([asdict(it) for it in evidence_regions(failure_map.points, evidence)])
 
 
 def path_of(

@@ -5,9 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from skillrag.analysis.maps.failure_map import FailureMap
 from skillrag.ui import bridge
-from skillrag.ui.display.map_data import point_groups
+from skillrag.ui.display.map_data import point_groups, region_names
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.server.model_service import ModelService
 from skillrag.ui.server.routes import PLOTLY
@@ -24,11 +23,17 @@ def plotting_component(markup: str, scripts: Sequence[str], value: Any, **props:
 
 
 def map_component(
-    failure_map: FailureMap | None, path: dict[str, Any], elem_id: str | None = None
+    recording: Recording | None, path: dict[str, Any], elem_id: str | None = None
 ) -> gr.HTML:
     """Its value is one `path_of`, or `{"paths": [{"name": ..., **path_of(...)}, ...]}`."""
-    markup, groups = '<div class="sr-map"></div>', point_groups(failure_map)
-    return plotting_component(markup, ["map.js"], path, elem_id=elem_id, groups=groups)
+    markup = '<div class="sr-map"></div>'
+    return plotting_component(markup, ["map.js"], path, elem_id=elem_id, **map_props(recording))
+
+
+def map_props(recording: Recording | None) -> dict[str, Any]:
+    """What the small map shows beneath its paths."""
+    failure_map, questions = (recording.map, recording.questions) if recording else (None, {})
+    return {"groups": point_groups(failure_map), "regions": region_names(failure_map, questions)}
 
 
 def map_caption(recording: Recording, service: ModelService) -> str:

@@ -1,5 +1,5 @@
-// The small map. `props.groups` holds the recorded points, and `props.value` the trajectories
-// on show: one as `path`, or several named ones as `paths`.
+// The small map. `props.groups` holds the recorded points, `props.regions` the names of its parts,
+// and `props.value` the trajectories on show: one as `path`, or several named ones as `paths`.
 const plot = element.querySelector(".sr-map");
 const config = {
   displaylogo: false,
@@ -37,10 +37,30 @@ function pathTraces({ name, path }, order, several) {
   return name && path.length ? [key, rounds] : [rounds];
 }
 
+// A name stands beside its region, towards the middle, where it is least likely to hide points.
+function regionNames(regions, groups) {
+  const xs = groups.flatMap((group) => group.x);
+  const middle = (xs.reduce((a, b) => Math.min(a, b), Infinity) + xs.reduce((a, b) => Math.max(a, b), -Infinity)) / 2;
+  const { ink, paper, muted } = theme();
+  return regions.map(({ x, y, facts }) => ({
+    x,
+    y,
+    text: plain(facts[0]),
+    xanchor: x > middle ? "right" : "left",
+    ax: x > middle ? -60 : 60,
+    ay: x > middle ? 0 : 22,
+    arrowhead: 0,
+    arrowwidth: 1,
+    arrowcolor: muted,
+    font: { color: ink, size: 12, shadow: `0 0 3px ${paper}` },
+  }));
+}
+
 function draw() {
   const groups = JSON.parse(props.groups ?? "[]");
   const paths = copy(props.value?.paths ?? [{ path: props.value?.path ?? [] }]);
-  const state = JSON.stringify([theme().ink, groups, paths]);
+  const regions = JSON.parse(props.regions ?? "[]");
+  const state = JSON.stringify([theme().ink, groups, regions, paths]);
   if (state === drawn) return Promise.resolve();
   drawn = state;
   // Without points there is only an empty frame, and the caption says why.
@@ -60,6 +80,7 @@ function draw() {
   const layout = {
     ...themedLayout(),
     uirevision: groups.map((group) => group.x[0]).join(),
+    annotations: regionNames(regions, groups),
     dragmode: "pan",
     margin: { l: 8, r: 8, t: 8, b: 8 },
     legend: { orientation: "h", x: 0.5, xanchor: "center", y: 0, yanchor: "top", traceorder: "normal" },
@@ -77,7 +98,7 @@ draw().then(() => {
     const point = click.points[0].customdata;
     if (point) send({ action: "open", question: point.id });
   });
-  watch(["value", "groups"], draw);
+  watch(["value", "groups", "regions"], draw);
   onTheme(draw);
   keepFitted(plot);
   draw();

@@ -16,7 +16,6 @@ from skillrag.study.live_runs import LiveRun
 from skillrag.trace import Trace
 from skillrag.ui import bridge
 from skillrag.ui.bridge import ACTION, refusing
-from skillrag.ui.display.map_data import point_groups
 from skillrag.ui.display.palette import SKILL_STYLES
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.display.timeline import Timeline
@@ -26,7 +25,7 @@ from skillrag.ui.server.live_run import run_live
 from skillrag.ui.shared.context import RELISTING, AppContext, RunToOpen, relisted
 from skillrag.ui.shared.memory import Memory
 from skillrag.ui.shared.model_panel import ModelPanel
-from skillrag.ui.shared.plotting import map_caption, map_component
+from skillrag.ui.shared.plotting import map_caption, map_component, map_props
 from skillrag.ui.shared.recordings import open_recording
 from skillrag.ui.shared.settings_form import SettingsForm
 from skillrag.ui.shared.similar_failures import similar_failures_html
@@ -126,7 +125,7 @@ class AskTab:
                 shown = opening.run.timeline.html()
                 self._run = bridge.component(shown, script, elem_id="run", follows="all")
             with gr.Column(scale=5, min_width=320, elem_id="map-column"):
-                self._map = map_component(opening.shown.map, _path(opening), elem_id="ask-map")
+                self._map = map_component(opening.shown, _path(opening), elem_id="ask-map")
                 self._similar = gr.HTML(
                     _similar(opening), apply_default_css=False, elem_id="similar"
                 )
@@ -239,7 +238,7 @@ class AskTab:
     def _show_map(self, state: AskState, study: str) -> Any:
         with refusing(self._access):
             state.recording = open_recording(self._access.study(study).name)
-        drawn = gr.update(value=_path(state), groups=point_groups(state.shown.map))
+        drawn = gr.update(value=_path(state), **map_props(state.shown))
         return drawn, _similar(state), self._caption(state)
 
     def _caption(self, state: AskState) -> str:

@@ -15,12 +15,11 @@ from skillrag.storage.home import STARTER
 from skillrag.study.live_runs import LiveRun
 from skillrag.ui import bridge
 from skillrag.ui.bridge import ACTION, refusing
-from skillrag.ui.display.map_data import point_groups
 from skillrag.ui.display.rendering import static_text
 from skillrag.ui.server.background_run import BackgroundRun
 from skillrag.ui.shared.context import AppContext, RunToOpen
 from skillrag.ui.shared.memory import Memory
-from skillrag.ui.shared.plotting import map_caption, map_component
+from skillrag.ui.shared.plotting import map_caption, map_component, map_props
 from skillrag.ui.shared.recordings import Recording
 from skillrag.ui.tabs.trajectory import actions
 from skillrag.ui.tabs.trajectory.comparison import RunComparison
@@ -220,7 +219,7 @@ class TrajectoryTab:
         if state.drawn is not comparison.recording:
             state.drawn = comparison.recording
             updates[self._map] = gr.update(
-                value=updates[self._map], groups=point_groups(comparison.recording.map)
+                value=updates[self._map], **map_props(comparison.recording)
             )
         return updates | {self._caption: map_caption(comparison.recording, self._context.service)}
 
@@ -232,7 +231,7 @@ class TrajectoryTab:
             self._head: f'<p class="sr-message sr-bad" role="alert">{why}</p>',
             self._picker: self._questions(state, value=None),
             self._columns: [],
-            self._map: gr.update(value={}, groups=point_groups(None)),
+            self._map: gr.update(value={}, **map_props(None)),
             self._confidence: "",
             self._caption: "",
         }
