@@ -19,11 +19,11 @@ from scripts.benchmarks.figures import figures
 from scripts.benchmarks.measuring import measure_part
 from scripts.benchmarks.parts import read_parts, write_part
 from scripts.in_parts import parts_parser, stop_after
+from scripts.question_files import first_questions
 from skillrag.analysis.benchmarks import BENCHMARKS, FOLDER
 from skillrag.corpus.collection import Collection
 from skillrag.corpus.store import open_collection
 from skillrag.errors import SkillRagError
-from skillrag.ingest.questions import read_questions
 from skillrag.loop.calibration import card_digest
 from skillrag.loop.methods import METHODS
 from skillrag.loop.runtime import Runtime
@@ -56,8 +56,7 @@ class Experiment:
 def experiments(data: Path) -> list[Experiment]:
     def experiment(name: str, path: Path, documents: str, settings: Settings) -> Experiment:
         collection = open_collection(documents)
-        questions = collection.resolved(read_questions(path)[:_QUESTIONS], print)
-        return Experiment(name, questions, collection, settings)
+        return Experiment(name, first_questions(path, _QUESTIONS, collection), collection, settings)
 
     return [
         *(experiment(it, data / it / "test.jsonl", it, Settings()) for it in BENCHMARKS),

@@ -15,11 +15,11 @@ from pathlib import Path
 
 from scripts.in_parts import parts_parser, stop_after
 from scripts.prober.parts import read_part, write_part
+from scripts.question_files import first_questions
 from skillrag.calibration.calibrate import fit_calibration, starter_set
 from skillrag.calibration.examples import Examples
 from skillrag.calibration.plan import PlannedRun, QuestionSet, planned_runs, run_planned
 from skillrag.corpus.store import open_collection
-from skillrag.ingest.questions import read_questions
 from skillrag.loop.calibration import SHIPPED, calibration_name, save_calibration
 from skillrag.loop.runtime import Runtime
 from skillrag.settings import Settings
@@ -38,8 +38,7 @@ def training_sets(data: Path) -> list[QuestionSet]:
     sets = [starter_set()]
     for name, path in files.items():
         collection = open_collection(name)
-        questions = collection.resolved(read_questions(path)[:_QUESTIONS], print)
-        sets.append(QuestionSet(name, questions, collection))
+        sets.append(QuestionSet(name, first_questions(path, _QUESTIONS, collection), collection))
     return sets
 
 
