@@ -5,11 +5,11 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from skillrag.analysis.benchmarks import benchmark_report
+from skillrag.analysis.benchmarks import BENCHMARKS, POOLS, benchmark_report
 from skillrag.analysis.encoding import from_json
 from skillrag.analysis.gate_curves import STAGES
 from skillrag.analysis.report import Report, study_report
-from skillrag.analysis.shipped import shipped_planted
+from skillrag.analysis.shipped import shipped_failures, shipped_planted
 from skillrag.corpus.store import open_collection
 from skillrag.datasets import starter
 from skillrag.grading.scoring import score
@@ -107,12 +107,24 @@ def test_the_recorded_diagnoses_are_what_the_code_says_today():
     assert [q for q, it in routed if it.routing.diagnosis != explain(q, it)] == []
 
 
-def test_the_benchmarks_ran_with_the_shipped_gate_of_the_model_that_the_results_page_names():
-    report, page = benchmark_report(), (ROOT / "docs" / "results.md").read_text("utf-8")
-    card = shipped_calibrations()[report.model].card
-    assert report.setup["calibration"] == card_digest(card)
-    assert report.setup["answer prompt"] == card.fingerprint.answer_prompt
-    assert ("These figures are SmolLM2-1.7B's" in page) == (report.model == SMOLLM2)
+def test_the_benchmarks_ran_with_the_recordings_setup():
+    def but_for_the_collection(setup):
+        return {
+            k: v for k, v in setup.items() if k not in ("collection", "passages", "search terms")
+        }
+
+    recorded = Study.open("starter").note("setup")
+    assert but_for_the_collection(benchmark_report().setup) == but_for_the_collection(recorded)
+
+
+def test_the_benchmarks_map_is_of_the_recorded_questions():
+    failures, rows = shipped_failures(), benchmark_report().rows
+    assert (failures.model, failures.questions) == (
+        SMOLLM3,
+        sum(rows[it].questions for it in POOLS),
+    )
+    assert {row.data_set for row in failures.rows} == set(BENCHMARKS.values())
+    assert [row for row in failures.rows if row != row.without_text()] == []
 
 
 def test_the_results_page_gives_the_recorded_studys_figures():
@@ -148,12 +160,10 @@ def test_the_results_page_gives_the_planted_test_of_three_models():
     assert [row for row in rows if f"| {' | '.join(map(str, row))} |" not in page] == []
 
 
-def test_the_results_page_gives_the_figures_of_smollm3s_gate():
+def test_the_results_page_gives_the_routers_train_figures():
     page = " ".join((ROOT / "docs" / "results.md").read_text("utf-8").split())
     card = shipped_calibrations()[SMOLLM3].card
     figures = [
-        *(it for stage in STAGES for it in card.auroc[stage].values()),
-        *(card.evidence_auroc[it] for it in ("probes", "word overlap")),
         *(card.routing.fixed[it] for it in ("diagnosis router", "prompt router", "always focus")),
         card.routing.exits["diagnosis"]["unanswerable"],
     ]
@@ -167,3 +177,16 @@ def test_the_results_page_gives_the_recorded_benchmark_accuracy():
         measured = [*recorded, row.differences["skill - probing"]]
         cells = [str(it["acc"]) for it in measured]
         assert f"| {row.title} | {row.questions} | {' | '.join(cells)} |" in page
+
+
+def test_the_results_page_gives_the_benchmarks_gate_and_separability():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    failures, rows = shipped_failures(), benchmark_report().rows
+    umaps = [it for it in failures.maps if (it.turn, it.projection) == ("check", "umap")]
+    figures = [
+        *(it for pool in POOLS for stage in STAGES for it in rows[pool].gate[stage].values()),
+        *(it.intervals[n] for it in failures.separability.values() for n in ("score", "margin")),
+        *umaps[-1].purity.values(),
+        umaps[-1].evidence_among_failures,
+    ]
+    assert [str(it) for it in figures if f"| {it} |" not in page] == []

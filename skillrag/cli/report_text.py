@@ -177,7 +177,6 @@ def _show_benchmarks(benchmarks: Benchmarks) -> None:
         if any(areas.values())
     }
     _show_estimates("Gate on the benchmarks", gates)
-    print("The benchmarks' answers are labelled by ACC, not by the judge.")
 
 
 def _show_sweep(title: str, sweep: Sweep | None) -> None:

@@ -289,6 +289,13 @@ def test_the_starters_analysis_states_each_n_and_starts_as_recorded(open_app):
         expect(page.locator(f".an-methods th[data-column={column}]").first).to_contain_text(
             f"n = {n}"
         )
+    elsewhere = numbers["benchmark_failures"]["claim"]["answer"]
+    expect(page.locator(".an-claim .an-elsewhere b")).to_have_text(elsewhere)
+    table = page.locator(".an-benchmarks .an-wide")
+    expect(table.locator("table[data-measure=acc] th").nth(12)).to_have_text(
+        "skill \N{MINUS SIGN} probing"
+    )
+    assert table.evaluate("it => it.scrollWidth <= it.clientWidth")
     answering = numbers["methods"]["skill"]["intervals"]["accuracy_when_answering"]
     cell = page.locator("td[data-column=accuracy_when_answering]").last
     expect(cell).to_contain_text(f"n = {answering['n']}")
@@ -507,7 +514,11 @@ def test_the_check_turns_map_says_what_separates_and_the_others_are_a_click_away
     page.locator(ROWS).first.click()
     expect(page.locator(".at-detail h4")).to_have_text("nq/q0")
     expect(page.get_by_role("button", name="Open trajectory")).to_have_count(0)
+    expect(page.get_by_text("double-click to open")).to_be_hidden()
+    page.get_by_placeholder("Search the ids").fill("q17")
+    expect(count).to_contain_text("from 1 question")
     page.get_by_role("button", name="This study").click()
+    expect(page.get_by_text("double-click to open")).to_be_visible()
     expect(page.locator(f"{ROWS} .at-question").first).to_have_text("What is item 0?")
 
     page.get_by_role("tab", name="Analysis").click()

@@ -88,6 +88,9 @@ function drawWords() {
   const { table, map } = state;
   const model = table.model.split("/").pop();
   for (const part of all("[data-kind]")) part.hidden = part.dataset.kind !== table.kind;
+  // The benchmarks ship without their text or their runs.
+  find(".at-opens").hidden = !table.run;
+  find(".at-search").placeholder = table.run ? "Search questions and answers" : "Search the ids";
   const reader = model && table.layers.length ? `${model} read them` : "no model has read them, so suspicion rests on the words that an answer shares with its passages";
   find(".at-who").textContent = table.writer ? `They were written by ${table.writer}, and ${reader}.` : "";
   find(".at-mapped").hidden = !map;

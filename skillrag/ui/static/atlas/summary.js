@@ -87,7 +87,7 @@ function drawDetail() {
   const known = (value) => !/^not (known|wrong)$/.test(value) && value;
   const share = (value) => `${Math.round(100 * value)}%`;
   const facts = {
-    Answer: `${row.attempt || (row.question ? "(blank)" : "(not shipped)")}, ${share(row.confidence)} confident`,
+    Answer: `${row.question ? `${row.attempt || "(blank)"}, ` : ""}${share(row.confidence)} confident`,
     Diagnosis: row.diagnosis,
     Evidence: known(row.evidence),
     "Evidence looks": known(row.observed_evidence),
@@ -99,7 +99,7 @@ function drawDetail() {
     Cause: kind !== "planted" && known(row.cause),
   };
   card.replaceChildren(
-    make("p", { class: "sr-muted" }, `${row.id} · round ${row.round}`, make("button", { "aria-label": "Close", onclick: () => focusOn(null) }, "×")),
+    make("p", { class: "sr-muted" }, row.question ? `${row.id} · round ${row.round}` : `Round ${row.round}`, make("button", { "aria-label": "Close", onclick: () => focusOn(null) }, "×")),
     make("h4", {}, titleOf(row)),
     make("dl", {}, ...Object.entries(facts).flatMap(([name, value]) => (value ? [make("dt", {}, name), make("dd", {}, value)] : []))),
     state.table.run && make("button", { class: "sv-primary", onclick: () => openRow(row) }, "Open trajectory →"),
