@@ -563,7 +563,7 @@ def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_a
     expect(page.locator(f"{ROWS} .at-result")).to_contain_text(results)
     expect(page.locator(f"{ROWS} .at-attempt").nth(9)).to_contain_text("She won an Oscar")
     page.get_by_role("tab", name="Analysis").click()
-    expect(page.locator(".an-findings")).to_contain_text("no model has read these answers")
+    expect(page.locator(".an-claim")).to_contain_text("no model has read these answers")
 
     observe_study(study, logs.observer(), limit=14)
     page.get_by_role("tab", name="Atlas").click()

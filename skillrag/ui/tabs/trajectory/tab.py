@@ -63,8 +63,9 @@ class TrajectoryTab:
         )
         with gr.Row(elem_id="trajectory-body"):
             with gr.Column(scale=2, min_width=320):
-                # A list, so that a frame carries only the column that has changed.
-                markup = '<div class="sr-columns">${value.join("")}</div>'
+                # A list, so that a frame carries only the column that has changed. Gradio gives
+                # "" for a missing value, and a template that throws loses its element for good.
+                markup = '<div class="sr-columns">${[...value].join("")}</div>'
                 script = static_text("disclosures.js", "following.js")
                 self._columns = bridge.component([], script, markup, elem_id="columns")
             with gr.Column(scale=1, min_width=320, elem_id="trajectory-side"):
