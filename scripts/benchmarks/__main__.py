@@ -36,6 +36,8 @@ from skillrag.trace import Question
 PARTS = Path(__file__).with_name("parts")
 _DOCUMENTATION = Path(__file__).parents[1] / "documentation" / "test.jsonl"
 _QUESTIONS = 80
+_BENCHMARK_QUESTIONS = 106
+"""Enough for a thousand points on their map."""
 _QUESTIONS_A_PART = 20
 _BEST_RETRIEVERS = {
     "2wiki": Settings(retriever="links"),
@@ -56,7 +58,8 @@ class Experiment:
 def experiments(data: Path) -> list[Experiment]:
     def experiment(name: str, path: Path, documents: str, settings: Settings) -> Experiment:
         collection = open_collection(documents)
-        return Experiment(name, first_questions(path, _QUESTIONS, collection), collection, settings)
+        count = _BENCHMARK_QUESTIONS if name in BENCHMARKS else _QUESTIONS
+        return Experiment(name, first_questions(path, count, collection), collection, settings)
 
     return [
         *(experiment(it, data / it / "test.jsonl", it, Settings()) for it in BENCHMARKS),
