@@ -29,6 +29,8 @@ ACTION: dict[str, Any] = {
     "concurrency_limit": None,
     "trigger_mode": "multiple",
 }
+UNCHANGED: Any = gr.skip()
+"""For a stream with nothing to say: one that ends without a frame empties all its outputs."""
 
 
 def component(value: Any, script: str = "", markup: str = "${value}", **props: Any) -> gr.HTML:

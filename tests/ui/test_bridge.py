@@ -4,6 +4,7 @@ from threading import Event
 
 from playwright.sync_api import expect
 
+from skillrag.ui.shared import settings_form
 from skillrag.ui.tabs.atlas import tab as atlas
 from tests.scripted import knows, runtime_of, script
 from tests.ui.visitor import Visitor
@@ -60,3 +61,22 @@ def test_a_slow_reply_holds_up_no_later_one_and_a_failed_one_says_so(open_app, m
     expect(source).to_contain_text("PCA")
     page.locator("[data-projection=pca]").click()
     expect(page.locator("#atlas .sv")).to_have_attribute("data-state", "ready")
+
+
+def test_a_stream_with_nothing_to_say_leaves_the_page_as_it_is(serve, monkeypatch):
+    """Gradio sends null for every output of a stream that ends without a frame."""
+    monkeypatch.setattr(settings_form, "statuses", lambda *_: iter(()))
+    visitor = Visitor(serve(loader)[0])
+    # After a live run, there is no recorded one to run live.
+    list(visitor.ask("When?"))
+    streams = [it for it in visitor.config["dependencies"] if it["types"]["generator"]]
+    emptied = {
+        name
+        for event in streams
+        if event["outputs"] and event["api_name"] != "ask"
+        for update in visitor.stream(event)
+        for name, value in update.items()
+        if value is None
+    }
+    assert len(streams) > 10
+    assert emptied == set()

@@ -8,7 +8,7 @@ import gradio as gr
 
 from skillrag.loop.methods import METHODS
 from skillrag.settings import ENCODERS, ROUTERS, Settings
-from skillrag.ui.bridge import ACTION, refusing
+from skillrag.ui.bridge import ACTION, UNCHANGED, refusing
 from skillrag.ui.server.access import Access
 from skillrag.ui.shared.context import titled
 from skillrag.ui.shared.retriever_status import RetrieverChoice, statuses
@@ -111,6 +111,8 @@ class SettingsForm:
     def _status(self, choice: RetrieverChoice, collection: str, *chosen: Any) -> Iterator[str]:
         with refusing(self._access):
             settings = replace(self._start, **_parsed(dict(zip(_RETRIEVAL, chosen, strict=True))))
+        # A later choice may overtake this one before its first line.
+        yield UNCHANGED
         yield from statuses(choice, self._access, collection, settings)
 
     def _local_only(self, collection: str) -> dict[str, bool]:

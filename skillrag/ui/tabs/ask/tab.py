@@ -15,7 +15,7 @@ from skillrag.storage.home import STARTER
 from skillrag.study.live_runs import LiveRun
 from skillrag.trace import Trace
 from skillrag.ui import bridge
-from skillrag.ui.bridge import ACTION, refusing
+from skillrag.ui.bridge import ACTION, UNCHANGED, refusing
 from skillrag.ui.display.palette import SKILL_STYLES
 from skillrag.ui.display.rendering import render, static_text
 from skillrag.ui.display.timeline import Timeline
@@ -139,6 +139,8 @@ class AskTab:
     def _ask_recorded(self, values: _Values) -> Iterator[_Values]:
         if isinstance(run := values[self._state].run, RecordedRun):
             yield from self._live(values, run.trace.question, run.trace.collection)
+        else:
+            yield UNCHANGED
 
     def _live(self, values: _Values, question: str, collection_name: str) -> Iterator[_Values]:
         """What is refused leaves the run on show as it is."""

@@ -14,7 +14,7 @@ from skillrag.errors import SkillRagError
 from skillrag.storage.home import STARTER
 from skillrag.study.live_runs import LiveRun
 from skillrag.ui import bridge
-from skillrag.ui.bridge import ACTION, refusing
+from skillrag.ui.bridge import ACTION, UNCHANGED, refusing
 from skillrag.ui.display.rendering import static_text
 from skillrag.ui.server.background_run import BackgroundRun
 from skillrag.ui.shared.context import AppContext, RunToOpen
@@ -63,9 +63,8 @@ class TrajectoryTab:
         )
         with gr.Row(elem_id="trajectory-body"):
             with gr.Column(scale=2, min_width=320):
-                # A list, so that a frame carries only the column that has changed. Gradio gives
-                # "" for a missing value, and a template that throws loses its element for good.
-                markup = '<div class="sr-columns">${[...value].join("")}</div>'
+                # A list, so that a frame carries only the column that has changed.
+                markup = '<div class="sr-columns">${value.join("")}</div>'
                 script = static_text("disclosures.js", "following.js")
                 self._columns = bridge.component([], script, markup, elem_id="columns")
             with gr.Column(scale=1, min_width=320, elem_id="trajectory-side"):
@@ -124,6 +123,8 @@ class TrajectoryTab:
                 # In step, since work that nobody follows is stopped.
                 steps = zip_longest(*(it.follow() for it in view.work if it.running))
                 yield from self._frames(state, view, steps)
+        else:
+            yield UNCHANGED
 
     def _opened(self, state: _State, opened: RunToOpen | None) -> Any:
         if opened is None:
@@ -148,6 +149,8 @@ class TrajectoryTab:
             with refusing(self._access):
                 steps = (step for run in PAPERS_CASE.runs for step in view.comparison.show(run=run))
                 yield from self._frames(state, view, self._started(view, steps))
+        else:
+            yield UNCHANGED
 
     def _act(self, handler: bridge.Handler, state: _State) -> Iterator[_Updates]:
         try:
