@@ -448,7 +448,8 @@ def fixed_by(study):
 def test_a_recording_knows_what_fixed_each_question():
     planted_study("s", 15, runs=("skill", *FORCED_RUNS))
     fixes = fixed_by("s")
-    assert [fixes.get(f"q{n}") for n in (0, 3, 4)] == [("rewrite",), (), None]
+    assert (fixes["q0"], fixes["q3"]) == (("rewrite",), ())
+    assert "q4" not in fixes, "it was answered from memory"
 
 
 def test_no_skill_is_credited_with_an_answer_that_was_right_already():
@@ -563,7 +564,9 @@ def test_a_log_is_listed_most_suspect_first_and_gains_a_map_as_it_is_read(open_a
     expect(page.locator(f"{ROWS} .at-result")).to_contain_text(results)
     expect(page.locator(f"{ROWS} .at-attempt").nth(9)).to_contain_text("She won an Oscar")
     page.get_by_role("tab", name="Analysis").click()
-    expect(page.locator(".an-claim")).to_contain_text("no model has read these answers")
+    expect(page.locator(".an-claim .an-findings")).to_contain_text(
+        "no model has read these answers"
+    )
 
     observe_study(study, logs.observer(), limit=14)
     page.get_by_role("tab", name="Atlas").click()

@@ -1,10 +1,12 @@
 """Components that a script of ours draws with Plotly, from plain data."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import gradio as gr
 
+from skillrag.study.marks import marks_version
 from skillrag.ui import bridge
 from skillrag.ui.display.map_data import point_groups, region_names
 from skillrag.ui.display.rendering import render, static_text
@@ -32,6 +34,12 @@ def map_component(
 
 def map_props(recording: Recording | None) -> dict[str, Any]:
     """What the small map shows beneath its paths."""
+    return _map_props(recording, marks_version(recording.collection) if recording else 0)
+
+
+@lru_cache(maxsize=4)
+def _map_props(recording: Recording | None, marks: int) -> dict[str, Any]:
+    """`marks` is only the cache's key: they can change the regions' names."""
     failure_map, questions = (recording.map, recording.questions) if recording else (None, {})
     return {"groups": point_groups(failure_map), "regions": region_names(failure_map, questions)}
 
