@@ -83,6 +83,7 @@ def test_indexing_again_brings_unchanged_files_up_to_date(docs, monkeypatch, cap
     assert collection.outdated() is None
 
 
+@pytest.mark.parametrize("sample", ["0.1.0"], indirect=True)
 def test_a_released_collection_keeps_its_terms_until_it_is_indexed_again(sample):
     before = open_collection(NAME)
     assert before.bm25.version == 1 and not before.search("年", 1)

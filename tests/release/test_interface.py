@@ -2,7 +2,7 @@
 
 Each file in `interfaces/` was recorded from its release and is never edited. It holds every option
 of every command, a session of commands with the JSON fields that each gave, the Python names, and
-the fields of `/ask`.
+the fields of `/ask`. A JSON field that an earlier file holds is left out.
 """
 
 import inspect
@@ -11,6 +11,7 @@ import re
 import shlex
 import zlib
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,14 +26,21 @@ from skillrag.cli.commands import parser
 from skillrag.datasets import starter
 from skillrag.loop.prompts import v2
 from skillrag.model.download import Size
+from tests import logs
+from tests.drafting import drafting, kettle_manual
 from tests.scripted import ScriptedModel
 from tests.ui.visitor import free_port, until
 
 INTERFACES = sorted((Path(__file__).parent / "interfaces").glob("*.json"))
 # The keys of these objects come from the data, and are no part of the interface.
-KEYED_BY_DATA = ("causes", "classes", "confusion", "still_wrong", "errors", "unavailable")
+KEYED_BY_DATA = (
+    "causes", "classes", "confusion", "still_wrong", "errors", "unavailable", "planted_by_model",
+    "sources",
+)  # fmt: skip
 # The members of these are alike, so their names are kept, and their fields only once.
-ALIKE = re.compile(r"\.(methods|differences|intervals|gate|gate_curves|separability|paper|rows)$")
+ALIKE = re.compile(
+    r"\.(methods|differences|intervals|gate|gate_curves|separability|paper|rows|unseen)$"
+)
 QUESTION = "Who directed Perfect Blue?"
 FILES = {
     "docs/fees.md": "# Tariff\n\nLate books cost nine crowns.\n\n# Hours\n\nDoors open at ten.",
@@ -57,6 +65,8 @@ def machine(monkeypatch, tmp_path, toys):
     known = {each.question: each.answers[0] for each in questions[::2] if each.answers}
 
     def say(request):
+        if "kettle K" in request.messages[-1].content:
+            return drafting()(request)
         if request.messages[-1].content == v2.PROMPTS.check:
             return 0.2 if "zzz" in request.messages[-2].content else 0.9
         if request.options:
@@ -76,6 +86,8 @@ def machine(monkeypatch, tmp_path, toys):
     Path("docs").mkdir()
     for name, text in FILES.items():
         Path(name).write_text(text)
+    kettle_manual(tmp_path)
+    logs.written(tmp_path, [it | {"id": f"{it['id']}{n}"} for n in range(3) for it in logs.ROWS])
 
 
 def fields_of(value, path=""):
@@ -140,16 +152,9 @@ def ask_over_http(line, monkeypatch):
     return found
 
 
-def signatures():
-    names = {name: getattr(skillrag, name) for name in ("SkillRag", "Settings", "index")}
-    names |= {"SkillRag.ask": skillrag.SkillRag.ask, "Settings.preset": skillrag.Settings.preset}
-    return {
-        name: {
-            each.name: [each.kind.name, each.default is each.empty]
-            for each in inspect.signature(called).parameters.values()
-        }
-        for name, called in names.items()
-    }
+def signature_of(name):
+    parameters = inspect.signature(attrgetter(name)(skillrag)).parameters
+    return {it.name: [it.kind.name, it.default is it.empty] for it in parameters.values()}
 
 
 def test_every_option_is_still_taken_and_no_new_one_is_required(released):
@@ -191,7 +196,7 @@ def test_the_served_app_answers_ask_with_every_field(released, monkeypatch):
 def test_the_python_names_take_the_same_arguments(released):
     assert set(released["names"]) <= set(skillrag.__all__)
     for name, then in released["signatures"].items():
-        now = signatures()[name]
+        now = signature_of(name)
         assert {key: now.get(key) for key in then} == then, name
         assert not any(required for key, (_, required) in now.items() if key not in then), name
     assert set(released["trace"]) <= {field.name for field in fields(skillrag.Trace)}

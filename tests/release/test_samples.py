@@ -16,7 +16,9 @@ from skillrag.study.store import Study
 from skillrag.trace import Fork
 from tests.conftest import RELEASES
 from tests.scripted import runtime_of, script
-from tests.storage.contents import NAME, READERS, read
+from tests.storage.contents import NAME, READERS, READERS_SINCE_0_2, read
+
+RELEASED = ["0.1.0", "0.2.0"]
 
 
 def check_holds(found, expected, place):
@@ -33,12 +35,20 @@ def check_holds(found, expected, place):
         assert found == expected, place
 
 
-def test_there_is_a_sample():
-    assert (RELEASES / "0.1.0" / "contents.jsonl").exists()
+@pytest.mark.parametrize("release", RELEASED)
+def test_every_release_has_a_sample(release):
+    assert (RELEASES / release / "contents.jsonl").exists()
 
 
 @pytest.mark.parametrize("entry", READERS)
 def test_every_format_opens_whole(sample, entry):
+    assert sample[entry]
+    check_holds(read(entry), sample[entry], entry)
+
+
+@pytest.mark.parametrize("entry", READERS_SINCE_0_2)
+@pytest.mark.parametrize("sample", RELEASED[1:], indirect=True)
+def test_what_later_releases_also_store_opens_whole(sample, entry):
     assert sample[entry]
     check_holds(read(entry), sample[entry], entry)
 

@@ -7,7 +7,7 @@ from skillrag.corpus import store
 from skillrag.errors import SkillRagError
 from skillrag.storage import database
 from skillrag.storage.home import home
-from tests.storage.contents import read
+from tests.storage.contents import MODEL, NAME, read
 
 
 def cut_short(content, _):
@@ -31,7 +31,12 @@ def with_a_bit_flipped(content, chance):
 def outcomes(entry, spoil, times=1):
     """For each of the entry's files in turn: `unharmed`, `missed`, `remade` or the error's text."""
     sound, chance, place = read(entry), random.Random(0), home() / entry
-    files = [place] if place.is_file() else sorted(filter(Path.is_file, place.rglob("*")))
+    # A sample may also hold other collections, studies and probers than those that are read.
+    own = (
+        it for it in place.rglob("*") if str(it.relative_to(place)).startswith((NAME, MODEL.name))
+    )
+    files = [place] if place.is_file() else sorted(filter(Path.is_file, own))
+    assert files
     for path in files * times:
         content = path.read_bytes()
         _replace(path, spoil(content, chance))

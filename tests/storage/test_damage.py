@@ -40,14 +40,16 @@ def test_a_file_that_is_cut_short_emptied_or_overwritten_is_named(sample, home, 
 
 @pytest.mark.parametrize("entry", READERS)
 def test_a_flipped_bit_never_gives_a_bare_error_nor_passes_a_checksum(sample, entry):
-    outcomes = set(damage.outcomes(entry, damage.with_a_bit_flipped, 30))
+    # Most of a study's bytes are its stored report, which is not read here.
+    times = 150 if entry == "studies" else 30
+    outcomes = set(damage.outcomes(entry, damage.with_a_bit_flipped, times))
     explained = set(filter(re.compile("is damaged|is in format").search, outcomes))
     allowed = {"unharmed"} if entry in CHECKSUMMED else {"unharmed", "remade", "missed"}
     assert explained and outcomes - explained <= allowed
 
 
 def test_a_collection_that_lacks_a_file_is_named_and_not_built_upon(sample, home, tmp_path):
-    next(home.glob("collections/*/*/bm25/vocab.index.json")).unlink()
+    next(home.glob(f"collections/{NAME}/*/bm25/vocab.index.json")).unlink()
     (tmp_path / "more.txt").write_text("More.")
     for use in (lambda: read("collections"), lambda: index([tmp_path / "more.txt"], NAME)):
         with pytest.raises(SkillRagError, match=r"damaged \(bm25/vocab"):
@@ -62,7 +64,7 @@ def test_a_newer_database_is_named(sample, home, entry):
 
 
 def test_what_a_newer_release_wrote_is_not_written_over(sample, home, tmp_path):
-    (prober,) = home.glob("calibrations/*")
+    (prober,) = home.glob("calibrations/scripted-*")
     calibration = load_calibration(prober)
     with safe_open(prober, "numpy") as file:
         metadata = file.metadata() | {"format": "99"}
@@ -87,7 +89,7 @@ def test_what_a_newer_release_wrote_is_not_written_over(sample, home, tmp_path):
 
 
 def test_a_damaged_prober_is_set_aside_by_the_next(sample, home):
-    (prober,) = home.glob("calibrations/*")
+    (prober,) = home.glob("calibrations/scripted-*")
     calibration = load_calibration(prober)
     prober.write_bytes(b"rubbish")
     assert load_calibration(save_calibration(calibration)).card == calibration.card
@@ -107,8 +109,8 @@ def test_a_damaged_cached_result_is_made_again(content):
 @pytest.mark.parametrize(
     ("file", "command"),
     [
-        ("collections/*/*/passages.sqlite", ["search", "wages", "--collection", NAME]),
-        ("studies/*.sqlite", ["export", NAME]),
+        (f"collections/{NAME}/*/passages.sqlite", ["search", "wages", "--collection", NAME]),
+        (DATABASES["studies"], ["export", NAME]),
         ("marks.sqlite", ["report", NAME]),
     ],
 )

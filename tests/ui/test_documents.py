@@ -39,6 +39,7 @@ def test_visitors_may_filter_by_only_so_many_conditions(tmp_path):
         access.collection_for("c", Settings(where={"team": list(range(21))}))
 
 
+@pytest.mark.parametrize("sample", ["0.1.0"], indirect=True)
 def test_a_folder_is_uploaded_chunked_again_and_uploaded_again(sample, open_app, tmp_path):
     folder = shutil.copytree(BEIR, tmp_path / "docs")
     (folder / "code.json").write_text(json.dumps(PASSAGE))
