@@ -5,6 +5,9 @@ from pathlib import Path
 import jsonschema
 import yaml
 
+from scripts.benchmarks.__main__ import PARTS
+from scripts.benchmarks.figures import figures as figures_of_parts
+from scripts.benchmarks.parts import read_parts
 from skillrag.analysis.benchmarks import BENCHMARKS, POOLS, benchmark_report
 from skillrag.analysis.encoding import from_json
 from skillrag.analysis.gate_curves import STAGES
@@ -190,3 +193,33 @@ def test_the_results_page_gives_the_benchmarks_gate_and_separability():
         umaps[-1].evidence_among_failures,
     ]
     assert [str(it) for it in figures if f"| {it} |" not in page] == []
+
+
+def test_the_results_page_gives_the_runs_with_other_retrievers_and_on_documentation():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    found = figures_of_parts(read_parts(PARTS / card_digest(shipped_calibrations()[SMOLLM3].card)))
+    with_a_retriever = (
+        "single - single with BM25: all support found",
+        "single: ACC",
+        "single - single with BM25: ACC",
+        "skill: ACC",
+        "skill - skill with BM25: ACC",
+    )
+    rows = [
+        [found[name][it] for it in with_a_retriever]
+        for name in ("2wiki-links", "hotpotqa-hybrid", "nq-hybrid")
+    ] + [
+        [found[name][f"gate {stage}: {it}"] for it in ("auroc", "states_auroc", "logprob_auroc")]
+        for name in ("documentation-short", "documentation-full")
+        for stage in STAGES.values()
+    ]
+    assert [row for row in rows if f"| {' | '.join(map(str, row))} |" not in page] == []
+    in_sentences = [
+        found["2wiki-links"]["single - skill with BM25: ACC"],
+        *(
+            found["documentation-full"][it]
+            for it in ("single: right", "skill: right", "skill: answers")
+        ),
+        found["documentation-full"]["skill: right when it answers"],
+    ]
+    assert [str(it) for it in in_sentences if str(it) not in page] == []

@@ -33,14 +33,15 @@ def figures(parts: Mapping[str, Part]) -> dict[str, Figures]:
 
 
 def _against_bm25(better: Part, bm25: Part) -> Figures:
-    """ACC, paired on the questions that ran with both retrievers."""
+    """Paired on the questions that ran with both retrievers."""
     usual = {it.id: it.outcomes for it in bm25.questions}
     pairs = [(it.outcomes, usual[it.id]) for it in better.questions if it.id in usual]
     return {
-        f"{ours} - {theirs} with BM25: ACC": intervals.difference(
-            [a[ours]["acc"] - b[theirs]["acc"] for a, b in pairs]
+        f"{ours} - {theirs} with BM25: {title}": intervals.difference(
+            [a[ours][key] - b[theirs][key] for a, b in pairs if key in a[ours]]
         )
         for ours, theirs in (("single", "single"), ("single", "skill"), ("skill", "skill"))
+        for key, title in (("acc", "ACC"), ("all_support_found", "all support found"))
     }
 
 

@@ -84,7 +84,8 @@ def test_another_retriever_is_compared_with_bm25_on_the_questions_that_both_ran(
     def part(name, single, skill):
         whole = measure_part(name, planted_study(name, len(single)), ("single", "skill"), False)
         for it, first, second in zip(whole.questions, single, skill, strict=True):
-            it.outcomes["single"]["acc"], it.outcomes["skill"]["acc"] = first, second
+            it.outcomes["single"] |= {"acc": first, "all_support_found": 1 - first}
+            it.outcomes["skill"] |= {"acc": second, "all_support_found": 1 - second}
         return whole
 
     bm25 = part("nq", [0, 0, 0, 1, 1, 1], [0, 1, 1, 1, 0, 0])
@@ -94,6 +95,9 @@ def test_another_retriever_is_compared_with_bm25_on_the_questions_that_both_ran(
         "single - single with BM25: ACC": (0.25, 4),
         "single - skill with BM25: ACC": (-0.25, 4),
         "skill - skill with BM25: ACC": (0.25, 4),
+        "single - single with BM25: all support found": (-0.25, 4),
+        "single - skill with BM25: all support found": (0.25, 4),
+        "skill - skill with BM25: all support found": (-0.25, 4),
     }
 
 
