@@ -12,6 +12,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from typing import Any
 
 import gradio as gr
@@ -73,6 +74,27 @@ def answer(source: gr.HTML, actions: Mapping[str, Handler]) -> None:
 
     replying = source.request(reply, gr.State({"number": 0}), source, **ACTION)
     replying.failure(None, None, source, js="() => ({ failed: Date.now() })", **ACTION)
+
+
+class ReplyOrder:
+    """Has a tab drawn again when the browser applies one of its replies after a later one.
+
+    Gradio keeps a reply until the request that sent it has returned, so a slow request lets later
+    replies overtake it, in whatever order the server sent them.
+    """
+
+    def __init__(self) -> None:
+        self.output = component(0, static_text("reply_order.js"), "", elem_classes="sr-reply-order")
+        self._numbers = count(1)
+
+    def next(self) -> dict[Any, int]:
+        """An update to send with a reply. Take it before reading what the reply shows."""
+        return {self.output: next(self._numbers)}
+
+    def on_overtaken(self, redraw: Handler, inputs: Any, outputs: Any, **options: Any) -> None:
+        """`redraw` must send all that is on show, changed or not."""
+        options["trigger_mode"] = "always_last"
+        listen([self.output], {"redraw": redraw}, inputs, outputs, **options)
 
 
 @contextmanager

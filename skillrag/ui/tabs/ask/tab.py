@@ -88,7 +88,10 @@ class AskTab:
         caption = self._add_stage(AskState(opening))
 
         inputs = {state, self._question, *self._form.inputs}
-        outputs = [self._run, self._map, self._similar, self._run_live, self._inspect, self._back]
+        self._order = bridge.ReplyOrder()
+        run_actions = [self._run_live, self._inspect, self._back]
+        outputs = [self._run, self._map, self._similar, *run_actions, self._order.output]
+        self._order.on_overtaken(self._frame, state, outputs)
         gr.on([ask.click, self._question.submit], self._ask, inputs, outputs, **ACTION)
         self._run_live.click(self._ask_recorded, inputs, outputs, **ACTION)
         self._back.click(self._show_live, state, outputs, **ACTION)
@@ -211,10 +214,11 @@ class AskTab:
         yield self._frame(state)
 
     def _frame(self, state: AskState) -> _Values:
+        number = self._order.next()
         run, timeline = state.run, state.run.timeline
         rerun = isinstance(run, RecordedRun) and bool(run.trace.collection or self._access.external)
         # A live run goes on meanwhile, and nothing must be ahead of its steps.
-        return {
+        return number | {
             self._run_live: gr.update(visible=rerun),
             self._inspect: gr.update(visible=bool(timeline.trace)),
             self._back: _back_button(state),

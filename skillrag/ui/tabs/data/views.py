@@ -25,7 +25,7 @@ _Draw = Callable[[DataTabState], object]
 _TICK_SECONDS = 0.7
 # A tick that stops the timer as work ends could overtake the reply to a quick Resume.
 _GRACE_SECONDS = 5
-# Only changes travel, so a reply that overtook an earlier one would leave a stale view for good.
+# Only changes travel, so each reply must be worked out from what the one before it sent.
 _IN_ORDER: dict[str, Any] = {"concurrency_id": "your-data", "concurrency_limit": 1}
 _SAVE = 'watch("value", () => download(props.value.name, props.value.text, "text/plain"));'
 
@@ -62,6 +62,7 @@ class DataViews:
         self._pages = Memory[DataTabState]()
         script = static_text("download.js") + _SAVE
         self._download = bridge.component({}, script, "", elem_id="data-download", render=False)
+        self._order = bridge.ReplyOrder()
         self._collectors: list[Callable[[DataTabState], Updates]] = []
         self._timer = gr.Timer(_TICK_SECONDS, active=False)
         self._views: list[tuple[Any, str | None, _Draw]] = []
@@ -98,7 +99,8 @@ class DataViews:
     def connect(self) -> None:
         self._download.render()
         self.actions(look=self._look)
-        outputs = [*self.outputs, self._download, self._timer, *(view[0] for view in self._views)]
+        unseen = [self._download, self._timer, self._order.output]
+        outputs = [*self.outputs, *unseen, *(view[0] for view in self._views)]
         for event in (self.name.change, self.context.study.change):
             self.on(event, lambda state: None)
         given = [self._state, self.name, self.context.study]
@@ -109,6 +111,7 @@ class DataViews:
         bridge.listen(self._sources, self._actions, given, outputs, self._handle, **_IN_ORDER)
         once: dict[str, Any] = ACTION | _IN_ORDER | {"trigger_mode": "once"}
         self._timer.tick(self._drawn, self._state, outputs, **once)
+        self._order.on_overtaken(self._redrawn, self._state, outputs, **_IN_ORDER)
 
     def show_study(self, state: DataTabState, name: str) -> dict[Any, Any]:
         state.study = name
@@ -142,14 +145,18 @@ class DataViews:
             updates, state.problem = None, str(error)
         return self._drawn(state) | (updates or {})
 
+    def _redrawn(self, state: DataTabState) -> dict[Any, Any]:
+        state.sent.clear()
+        return self._drawn(state)
+
     def _drawn(self, state: DataTabState) -> dict[Any, Any]:
         # Asked before drawing, so that work which ends meanwhile is still drawn once more.
         tasks = [self.context.service.study, *state.tasks.values()]
-        busy, updates = any(task and task.running for task in tasks), {}
+        busy, updates = any(task and task.running for task in tasks), self._order.next()
         if state.started and not state.started.running:
             if state.started.progress.unit == "question" and state.started.progress.done:
                 state.ran = state.started.subject
-                updates = self.show_study(state, state.ran)
+                updates |= self.show_study(state, state.ran)
             state.started = None
         for collect in self._collectors:
             updates |= collect(state) or {}

@@ -3,7 +3,7 @@
 import html
 import secrets
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlencode
@@ -39,6 +39,10 @@ class _State:
     listed: tuple[str, int] | None = None
     """The study whose questions the picker holds, and how many."""
     reveal: str = ""
+    problem: str = ""
+    """Why there is no view."""
+    number: _Updates = field(default_factory=dict)
+    """The latest action's. Frames share it, or runs that go on together would keep redrawing."""
 
 
 class TrajectoryTab:
@@ -76,7 +80,9 @@ class TrajectoryTab:
         self._dialog = bridge.component({}, script, markup, elem_id="fork")
 
         sources = [self._head, self._columns, self._map]
-        shown = [*sources, self._picker, self._confidence, self._caption]
+        self._order = bridge.ReplyOrder()
+        shown = [*sources, self._picker, self._confidence, self._caption, self._order.output]
+        self._order.on_overtaken(self._redraw, state, shown)
         forward = [*shown, context.study, context.tabs]
         context.on_load(self._load, [state], [*forward, self._returned], key="view")
         visited = [*shown, context.study, self._returned]
@@ -162,12 +168,17 @@ class TrajectoryTab:
                 case dict() as value:
                     yield self._to_dialog(**value)
                 case steps:
+                    state.number = self._order.next()
                     yield from self._frames(
                         state, view, self._started(view, steps) if steps else ()
                     )
         except SkillRagError as error:
             gr.Warning(html.escape(self._access.explain(error)))
             yield self._to_dialog()
+
+    def _redraw(self, state: _State) -> _Updates:
+        state.drawn = state.listed = None
+        return self._whole(state, state.view) if state.view else self._failed(state)
 
     def _started(self, view: ComparisonView, steps: Iterator[None]) -> Iterator[None]:
         work = BackgroundRun(steps, self._access.explain)
@@ -183,7 +194,7 @@ class TrajectoryTab:
             if state.view is view:
                 frame = self._frame(state, view)
                 changed = {part: it for part, it in frame.items() if it != sent.get(part)}
-                yield changed | {self._columns: frame[self._columns]}
+                yield changed | {part: frame[part] for part in (self._columns, self._order.output)}
                 sent = frame
         # Another action's frame may have overtaken this one's, so end on one that is still true.
         last = None
@@ -209,16 +220,22 @@ class TrajectoryTab:
         try:
             comparison = RunComparison.open(link, self._context.service, live)
         except SkillRagError as error:
-            return self._failed(state, error)
+            state.view, state.problem = None, self._access.explain(error)
+            state.number = self._order.next()
+            return self._failed(state)
         view = ComparisonView(comparison)
         self._views.put(view.key, view)
         return self._show(state, view, reveal)
 
     def _show(self, state: _State, view: ComparisonView, reveal: bool = False) -> _Updates:
-        comparison = view.comparison
-        state.view, state.study = view, comparison.link.study
+        state.view, state.study = view, view.comparison.link.study
         state.reveal = secrets.token_hex(4) if reveal else ""
-        updates = self._frame(state, view)
+        state.number = self._order.next()
+        return self._whole(state, view)
+
+    def _whole(self, state: _State, view: ComparisonView) -> _Updates:
+        """A frame, with the parts that no frame changes."""
+        comparison, updates = view.comparison, self._frame(state, view)
         updates[self._picker] = self._questions(state, value=comparison.question.id or None)
         if state.drawn is not comparison.recording:
             state.drawn = comparison.recording
@@ -227,11 +244,10 @@ class TrajectoryTab:
             )
         return updates | {self._caption: map_caption(comparison.recording, self._context.service)}
 
-    def _failed(self, state: _State, error: SkillRagError) -> _Updates:
+    def _failed(self, state: _State) -> _Updates:
         """The error in place of the runs, with the study's questions still there to pick from."""
-        state.view = state.drawn = None
-        why = html.escape(self._access.explain(error))
-        return {
+        state.drawn, why = None, html.escape(state.problem)
+        return state.number | {
             self._head: f'<p class="sr-message sr-bad" role="alert">{why}</p>',
             self._picker: self._questions(state, value=None),
             self._columns: [],
@@ -241,7 +257,7 @@ class TrajectoryTab:
         }
 
     def _frame(self, state: _State, view: ComparisonView) -> _Updates:
-        return {
+        return state.number | {
             self._head: view.head(state.reveal),
             self._columns: view.columns(),
             self._confidence: view.confidence(),
