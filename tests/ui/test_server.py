@@ -1,5 +1,6 @@
 """Where the app listens, whom it answers, and that it calls nobody."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from playwright.sync_api import expect
 
 from skillrag.errors import SkillRagError
 from skillrag.ui.server.address import Address
+from skillrag.ui.server.routes import RouteGuard
 from tests.scripted import knows, runtime_of, script
 from tests.ui.visitor import free_port
 
@@ -127,3 +129,16 @@ def test_on_a_space_app_py_is_public_honours_port_and_calls_nobody(new_page, tmp
         finally:
             server.kill()
         assert "called out" not in server.stdout.read()
+
+
+def test_it_starts_on_a_machine_that_is_slow_to_serve_the_page(serve, monkeypatch):
+    call = RouteGuard.__call__
+
+    async def slow(guard, scope, *channels):
+        if scope.get("path") == "/":
+            await asyncio.sleep(4)
+        await call(guard, scope, *channels)
+
+    monkeypatch.setattr(RouteGuard, "__call__", slow)
+    url, _ = serve(lambda *_: runtime_of(script(knows("never", ""))))
+    assert "Skill-RAG" in httpx.get(url, timeout=120, trust_env=False).text

@@ -30,7 +30,9 @@ def test_choice_a_retriever_gets_it_ready(browser, german):
         form = SettingsForm(Settings(), Access())
         shown = gr.Textbox(label="Chosen")
         gr.Button("Show").click(lambda values: repr(form.settings(values)), form.inputs, shown)
-    _, address, _ = app.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
+    _, address, _ = app.launch(
+        server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, _frontend=False
+    )
     page = browser.new_page()
 
     def choose(label, option):

@@ -55,6 +55,8 @@ def launch(
             ],
             footer_links=[],
             max_file_size=limits.DATA_BYTES,
+            # Or Gradio refuses to start when the first page takes three seconds to serve.
+            _frontend=False,
             # Left unsaid, each of these could be switched on by the environment.
             share=False,
             run_history=False,
